@@ -1,0 +1,34 @@
+"""How repset tells its user that something is wrong."""
+
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in the data or the call. The message names the cause and the remedy."""
+
+
+class RepsetWarning(UserWarning):
+    """The result is sound, but differs from what was asked for."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RepsetWarning, stacklevel=2)
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that does not exist, with the nearest ones that do."""
+    names = {str(option).casefold(): option for option in known}
+    if near := get_close_matches(str(name).casefold(), names):
+        hint = f"Did you mean {' or '.join(repr(names[match]) for match in near)}?"
+    else:
+        hint = f"Choose from {listing(names.values())}." if names else ""
+    return InputError(f"There is no {kind} {name!r}. {hint}".strip())
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Quoted items for a message, cut short where there are many."""
+    quoted = [repr(item) for item in items]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
