@@ -1,0 +1,119 @@
+"""The table of formats. A format is a module with a `read` and a `write` function."""
+
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import pyarrow as pa
+
+from repset.errors import InputError, listing, unknown
+from repset.tables.files import limits
+from repset.tables.files.table_file import ReadOptions, TableFile
+
+_TEXT_FORMATS = {
+    ".csv": "delimited",
+    ".tsv": "delimited",
+    ".tab": "delimited",
+    ".txt": "delimited",
+    ".data": "delimited",
+}
+_FORMATS = {
+    **_TEXT_FORMATS,
+    **{f"{suffix}.gz": module for suffix, module in _TEXT_FORMATS.items()},
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+
+
+def read_file(
+    path: str | Path,
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | int | None = None,
+    header: bool | None = None,
+) -> TableFile:
+    """Read a table in the format that its extension names.
+
+    Args:
+        path: The file.
+        encoding: A text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        separator: The character between cells, or `tab` or `space`. Found by default.
+        sheet: An Excel sheet's name or its number from 1. By default the first that holds cells.
+        header: Whether the columns have names. Found by default.
+    """
+    path = Path(path)
+    try:
+        if not path.exists():
+            beside = path.parent.iterdir() if path.parent.is_dir() else ()
+            tables = sorted(other.name for other in beside if is_table_file(other))
+            raise InputError(str(unknown("file", path.name, tables)))
+        if path.is_dir():
+            raise InputError("It is a folder. Name one file in it.")
+        if path.is_file() and path.stat().st_size == 0:
+            raise InputError("It is empty. Save or export it again.")
+        table: TableFile = _format(path).read(path, ReadOptions(encoding, separator, sheet, header))
+        _check_shape(table.cells)
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}. {error.strerror or error}.") from None
+    return table
+
+
+def write_file(cells: pa.Table, path: str | Path, like: TableFile | None = None) -> None:
+    """Write a table in the format that the extension names.
+
+    Args:
+        cells: Rows of `like.cells`, perhaps with rows and columns added, or any table.
+        path: The file. Take it from `Outputs`, so that it appears whole or not at all.
+        like: The file that the rows came from. The output follows its manner, and all outputs
+            from one file get the same column types.
+    """
+    path = Path(path)
+    try:
+        _format(path).write(cells, path, like or TableFile(cells, typed=True))
+    except InputError as error:
+        raise InputError(f"Cannot write {path.name}. {error}") from None
+
+
+def check_writable_format(path: str | Path) -> None:
+    """Refuse an output whose extension names no format, before any work is done."""
+    if not is_table_file(path):
+        raise InputError(f"Cannot write {path}. {_unknown_format()}")
+
+
+def extension(path: str | Path) -> str:
+    """The part of a file's name that gives its format, such as `.csv` or `.arff.gz`."""
+    path = Path(path)
+    return (Path(path.stem).suffix if path.suffix.lower() == ".gz" else "") + path.suffix
+
+
+def is_table_file(path: str | Path) -> bool:
+    """Whether the extension names a format that can be read and written."""
+    return extension(path).lower() in _FORMATS
+
+
+def _format(path: Path) -> ModuleType:
+    if not is_table_file(path):
+        raise _unknown_format()
+    return import_module(f"{__package__}.{_FORMATS[extension(path).lower()]}")
+
+
+def _unknown_format() -> InputError:
+    plain = ", ".join(suffix for suffix in _FORMATS if not suffix.endswith(".gz"))
+    return InputError(
+        f"Its extension names no known format. Use one of {plain}; text formats may add .gz."
+    )
+
+
+def _check_shape(cells: pa.Table) -> None:
+    limits.check_columns(cells.num_columns)
+    if cells.num_rows == 0:
+        raise InputError("It has column names but no rows. Check that it was saved whole.")
+    if repeated := [name for name, count in Counter(cells.column_names).items() if count > 1]:
+        raise InputError(
+            f"Several columns share a name: {listing(repeated)}. Rename them, or give "
+            "--no-header if the first row is data."
+        )

@@ -1,0 +1,51 @@
+"""Parquet, with its types and metadata."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from repset.errors import InputError
+from repset.tables.files.convert import with_types
+from repset.tables.files.table_file import ReadOptions, TableFile
+
+
+def read(path: Path, options: ReadOptions) -> TableFile:
+    with path.open("rb") as file:
+        try:
+            return TableFile(pq.ParquetFile(file).read(), typed=True)
+        except (pa.ArrowException, OSError, UnicodeError):
+            raise InputError(
+                "It is not a whole Parquet file. Check that its extension fits its format, or "
+                "export it again."
+            ) from None
+
+
+def write(cells: pa.Table, path: Path, like: TableFile) -> None:
+    cells = with_types(cells, like)
+    metadata = dict(like.cells.schema.metadata or {})
+    if b"pandas" in metadata:
+        metadata[b"pandas"] = _without_stale_types(metadata[b"pandas"], cells)
+    # New rows may have gaps where the source allowed none.
+    schema = pa.schema(
+        [
+            field.with_nullable(field.nullable or column.null_count > 0)
+            for field, column in zip(cells.schema, cells.columns, strict=True)
+        ],
+        metadata,
+    )
+    with path.open("wb") as file:
+        pq.write_table(pa.Table.from_arrays(cells.columns, schema=schema), file)
+
+
+def _without_stale_types(description: bytes, cells: pa.Table) -> bytes:
+    """Tell pandas of integers that gained gaps, or it would round 64-bit IDs to floats."""
+    frame = json.loads(description)
+    for column in frame.get("columns", []):
+        name, kind = column.get("field_name"), str(column.get("numpy_type"))
+        if kind.startswith(("int", "uint")) and name in cells.column_names:
+            is_plain = pa.types.is_integer(cells[name].type) and "[" not in kind
+            if is_plain and cells[name].null_count:
+                column["numpy_type"] = kind.replace("uint", "UInt").replace("int", "Int")
+    return json.dumps(frame).encode()

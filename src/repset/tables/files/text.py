@@ -1,0 +1,128 @@
+"""Text files as UTF-8 in memory, and back to their own encoding, line ends and packing."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from repset.errors import InputError
+from repset.tables.files import limits
+
+_MARK = "\ufeff"
+_CELLS_PER_BATCH = 1_000_000
+
+
+@dataclass(frozen=True)
+class TextStyle:
+    encoding: str = "utf-8"
+    byte_order_mark: bool = False
+    line_end: str = "\n"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.encoding != "cp1252":
+            return ()
+        return ("The text was read as Windows-1252; give --encoding if letters look wrong.",)
+
+
+def plain_suffix(path: Path) -> str:
+    """The extension under any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_text(path: Path, encoding: str | None) -> tuple[bytes, TextStyle]:
+    """A file's text as UTF-8 without a byte-order mark, and how the file stored it."""
+    data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+    try:
+        encoding = codecs.lookup(encoding or _find_encoding(data)).name.removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):
+            # With its byte order named, a codec leaves the mark to us.
+            encoding += "-be" if data.startswith(_MARK.encode(f"{encoding}-be")) else "-le"
+        if encoding != "utf-8" or not data.isascii():
+            data = data.decode(encoding).encode()
+    except LookupError:
+        raise InputError(
+            f"There is no text encoding {encoding!r}. Give --encoding a name such as utf-8, "
+            "cp1250 or shift_jis."
+        ) from None
+    except UnicodeError:
+        raise InputError(f"It is not {encoding} text. Give the right --encoding.") from None
+    if b"\0" in data:
+        raise _not_text()
+    line_end = re.search(rb"\r*\n|\r", data)
+    marked = data.startswith(codecs.BOM_UTF8)
+    style = TextStyle(encoding, marked, line_end[0][-2:].decode() if line_end else "\n")
+    return data.removeprefix(codecs.BOM_UTF8), style
+
+
+def write_text(
+    path: Path,
+    style: TextStyle,
+    head: list[str],
+    cells: pa.Table,
+    lines_of: Callable[[pa.Table], pa.ChunkedArray],
+) -> None:
+    """Write the lines of `head`, then the rows, turned into lines a batch at a time."""
+
+    def pieces() -> Iterator[str]:
+        yield _MARK * style.byte_order_mark + "".join(line + style.line_end for line in head)
+        step = max(1_000, _CELLS_PER_BATCH // max(1, cells.num_columns))
+        for start in range(0, cells.num_rows, step):
+            yield style.line_end.join([*lines_of(cells.slice(start, step)).to_pylist(), ""])
+
+    # No time stamp in the gzip header, so that a run repeats byte for byte.
+    packed = path.suffix.lower() == ".gz"
+    with gzip.GzipFile(path, "wb", compresslevel=3, mtime=0) if packed else path.open("wb") as file:
+        try:
+            file.writelines(codecs.iterencode(pieces(), style.encoding))
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"The input's encoding, {style.encoding}, has no {error.object[error.start]!r}. "
+                "Save the input as UTF-8."
+            ) from None
+
+
+def join(*parts: pa.ChunkedArray | str, separator: str = "") -> pa.ChunkedArray:
+    """Join columns of text, and constants, row by row."""
+    return pc.binary_join_element_wise(*parts, separator)
+
+
+def _find_encoding(data: bytes) -> str:
+    # Tables look like noise to a judge of prose, so it may rule out only what does not decode.
+    likely = ["utf_8", "utf_16", "cp1252"]
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=likely, threshold=float("inf"), preemptive_behaviour=False
+    )
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    if not possible:
+        raise _not_text()
+    return min(possible, key=likely.index)
+
+
+def _not_text() -> InputError:
+    return InputError(
+        "It is not text in UTF-8, UTF-16 or Windows-1252. Check that its extension fits its "
+        "format, or give --encoding."
+    )
+
+
+def _unpack(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as file:
+            # Measure first, in constant memory.
+            size = file.seek(limits.UNPACKED_BYTES + 1)
+            limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes", "Unpack it first.")
+            file.rewind()
+            return file.read(size)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(
+            "It is not a whole gzip file. Fetch it again, or drop .gz from its name if it is "
+            "already unpacked."
+        ) from None
