@@ -17,12 +17,15 @@ _TEXT_FORMATS = {
     ".tab": "delimited",
     ".txt": "delimited",
     ".data": "delimited",
+    ".arff": "arff",
+    ".dat": "arff",
 }
 _FORMATS = {
     **_TEXT_FORMATS,
     **{f"{suffix}.gz": module for suffix, module in _TEXT_FORMATS.items()},
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".xlsx": "excel",
 }
 
 
