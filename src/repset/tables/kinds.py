@@ -1,0 +1,178 @@
+"""Deciding what each column holds: numbers, dates, booleans or categories."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from repset.arrays import Floats, Ints
+from repset.errors import InputError, warn
+from repset.tables.cells import TEXT_GAPS, Cells, decoded, factorize, is_text, tidy
+from repset.tables.columns import Column, Kind, Role, cell_at, strays
+from repset.tables.date_text import date_readings
+from repset.tables.formats import (
+    BooleanText,
+    Format,
+    TypedNumbers,
+    TypedTimes,
+    are_boolean,
+    time_step,
+)
+from repset.tables.number_text import number_readings, plain_numbers
+
+_FEW_LEVELS = 10
+
+
+@dataclass
+class Draft:
+    """A column's possible readings. There are two where its cells, like `1,234`, leave a choice.
+
+    A reading's key is the convention that it assumes: a decimal mark, or whether days come
+    first. It is None where the cells show no convention.
+    """
+
+    column: Column
+    cells: Cells
+    readings: dict[Any, tuple[Format | None, Floats]] = field(default_factory=dict)
+
+
+def draft(name: str, position: int, cells: Cells, wanted: Kind | Role | None = None) -> Draft:
+    """Read one column on its own. `wanted` is what the user said of it, if anything."""
+    column = Column(name, position, Kind.NUMBER)
+    declared = pa.types.is_dictionary(cells.type) and wanted is not Kind.NUMBER
+    cells = decoded(cells)
+    if wanted is Kind.CATEGORY or declared:
+        return _categories(column, cells)
+    if is_text(cells):
+        return _text(column, cells, wanted) or _categories(column, cells)
+    style: Format
+    if pa.types.is_temporal(cells.type):
+        values = TypedTimes(cells.type).read(cells)
+        style = TypedTimes(cells.type, time_step(values))
+        is_date = pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)
+        kind = Kind.DATE if is_date else Kind.NUMBER
+    else:
+        style = TypedNumbers(cells.type)
+        values = style.read(cells)
+        kind = Kind.BOOLEAN if pa.types.is_boolean(cells.type) else Kind.NUMBER
+    return Draft(replace(column, kind=kind), cells, {None: (style, values)})
+
+
+def conventions(drafts: list[Draft]) -> set[Any]:
+    """The conventions that some column shows beyond doubt."""
+    return {key for each in drafts if len(each.readings) == 1 for key in each.readings}
+
+
+def settle(
+    drafts: list[Draft], decimal: str | None = None, day_first: bool | None = None
+) -> list[tuple[Column, Floats]]:
+    """Give each column one reading, by the user's word or else by the other columns' habits."""
+    told, shown = {decimal, day_first}, conventions(drafts)
+    settled = []
+    for each in drafts:
+        keys = set(each.readings)
+        for choice in (keys, keys & told, keys & shown):
+            if len(choice) == 1:
+                break
+        else:
+            choice = {_last_resort(each)}
+        style, values = each.readings[choice.pop()]
+        settled.append((replace(each.column, format=style), values))
+    return settled
+
+
+def _last_resort(draft: Draft) -> str:
+    """Take the point in `1.234` as decimal, and refuse to guess at anything else."""
+    (_, one), (_, other) = draft.readings.values()
+    differ = np.flatnonzero((one != other) & ~np.isnan(one))
+    if draft.column.kind is Kind.DATE:
+        raise InputError(
+            f"{cell_at(draft.column.name, draft.cells, differ[0])}, and nothing in the table shows "
+            "whether the day or the month comes first. Say which with day_first=True or False "
+            "(--day-first or --no-day-first)."
+        )
+    commas = pc.match_substring(draft.cells.take(differ), ",")
+    if commas.true_count:
+        row = differ[commas.index(True).as_py()]
+        raise InputError(
+            f"{cell_at(draft.column.name, draft.cells, row)}, and nothing in the table shows "
+            "whether that comma marks decimals or thousands. Give the decimal mark with "
+            "decimal=',' or '.' (--decimal)."
+        )
+    return "."
+
+
+def _categories(column: Column, cells: Cells) -> Draft:
+    levels, codes = factorize(tidy(cells, TEXT_GAPS))
+    column = replace(column, kind=Kind.CATEGORY, levels=tuple(levels.to_pylist()))
+    return Draft(column, cells, {None: (None, np.where(codes < 0, np.nan, codes))})
+
+
+def _text(column: Column, cells: Cells, wanted: Kind | Role | None) -> Draft | None:
+    """Text as numbers, dates or booleans, if that is what it mostly is."""
+    if plain_numbers(cells[:1000]) is None:
+        words = tidy(cells).unique().drop_null()
+        if len(words) and not pc.match_substring_regex(words, r"\d").true_count:
+            if are_boolean(set(pc.ascii_lower(words).unique()[:3].to_pylist())):
+                column = replace(column, kind=Kind.BOOLEAN)
+                return Draft(column, cells, {None: (BooleanText(), BooleanText().read(cells))})
+            if wanted is not Kind.NUMBER:
+                return None
+
+    readings = _best(number_readings(cells))
+    values = next(iter(readings.values()))[1]
+    if len(bad := strays(cells, values)):
+        for dates in filter(None, [_best(date_readings(cells))]):
+            seconds = next(iter(dates.values()))[1]
+            if len(bad_dates := strays(cells, seconds)) < len(bad):
+                column = replace(column, kind=Kind.DATE)
+                readings, values, bad = dates, seconds, bad_dates
+    if wanted is Role.IGNORED:  # it raises no doubts, and settles none
+        readings = {None: next(iter(readings.values()))}
+        return None if len(bad) else Draft(column, cells, readings)
+    if wanted is Kind.NUMBER:
+        if len(bad) and np.isnan(values).all():
+            raise InputError(f"Column {column.name!r} is named as numeric, but holds no number.")
+        return Draft(replace(column, lenient=bool(len(bad))), cells, readings)
+    if len(bad):
+        _refuse_strays(column, cells, values, bad)
+        return None
+    return Draft(column, cells, readings)
+
+
+def _best(readings: dict[Any, Any]) -> dict[Any, tuple[Format | None, Floats]]:
+    """The readings that leave the fewest cells unread; just one where they agree."""
+    unread = {key: np.isnan(values).sum() for key, (_, values) in readings.items()}
+    best = {key: readings[key] for key in readings if unread[key] == min(unread.values())}
+    if not best:
+        return best
+    (style, values), *others = best.values()
+    if others:
+        both = ~np.isnan(values + others[0][1])
+        agree = np.array_equal(values[both], others[0][1][both])
+    else:  # whole numbers say nothing of the decimal mark
+        agree = len(readings) == 1 and style.decimals == 0
+    return {None: (style, values)} if agree else best
+
+
+def _refuse_strays(column: Column, cells: Cells, values: Floats, bad: Ints) -> None:
+    """Let text with some numbers in it pass as categories only if it plainly is that."""
+    good = values[~np.isnan(values)]
+    numbers, words = len(np.unique(good)), len(tidy(cells.take(bad)).unique())
+    if len(good) < len(bad) and numbers <= max(words, 2):
+        return
+    place = f"{cell_at(column.name, cells, bad[0])} among {column.kind}s"
+    # Grades such as 2, 3, 4, "5 or more": few of them, and the words are no rarity.
+    if numbers + words <= _FEW_LEVELS and len(bad) >= max(3 * words, len(good) / 10):
+        warn(
+            f"{place}, and only {numbers + words} distinct values, so it is read as categories. "
+            "To read such cells as gaps, name the column in numeric (--numeric)."
+        )
+        return
+    more = f", and {len(bad) - 1:,} more such cells" if len(bad) > 1 else ""
+    raise InputError(
+        f"{place}{more}. Correct that, or name the column in numeric (--numeric) to read such "
+        "cells as gaps, or in categorical (--categorical) if it holds categories."
+    )

@@ -1,0 +1,88 @@
+"""A table's columns, and how they turn a source into one matrix of values."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from repset.arrays import Floats
+from repset.errors import InputError, listing
+from repset.tables.columns import Column, Kind, Role
+from repset.tables.sources import Source, SparseSource
+
+
+class Layout:
+    """The columns of one read, shared by all the views on it."""
+
+    def __init__(self, columns: Iterable[Column], decimal: str | None = None) -> None:
+        self.decimal = decimal  # the mark that the user gave or the cells show
+        self.columns = tuple(columns)
+        self.used = tuple(column for column in self.columns if column.role is Role.USED)
+        self.positions = np.array([column.position for column in self.used], np.intp)
+        self.is_category = np.array([column.kind is Kind.CATEGORY for column in self.used], bool)
+        self.is_category.flags.writeable = False
+        if not self.used:
+            raise InputError("Every column is ignored. Leave at least one to work on.")
+
+    def matched(self, old: Source, new: Source) -> "Layout":
+        """The same columns at their positions in another source."""
+        if old.names is not None and new.names is not None:
+            found = {c.name: find_name(c.name, new.names) for c in self.columns}
+            if missing := [column.name for column in self.used if found[column.name] is None]:
+                raise InputError(f"The new data lacks the columns {listing(missing)}.")
+            return Layout(
+                replace(column, position=position)
+                for column in self.columns
+                if (position := found[column.name]) is not None
+            )
+        if new.n_columns != old.n_columns:
+            raise InputError(
+                f"X has {new.n_columns} features, but repset is expecting {old.n_columns} "
+                "features as input: the columns that it was fitted on."
+            )
+        return self
+
+    def matrix(self, source: Source, known: Mapping[int, Floats]) -> Any:
+        """The used values, sparse if the source is. `known` has those already read, by position."""
+
+        def read(column: Column) -> Floats:
+            if column.position in known:
+                return known[column.position]
+            return column.read(source.cells(column.position))
+
+        if not source.is_matrix:
+            return self._finite(np.array([read(column) for column in self.used]).T.copy())
+        matrix = source.data
+        if len(self.used) < source.n_columns:
+            matrix = matrix[:, self.positions]
+        recoded = np.flatnonzero(self.is_category)
+        if isinstance(source, SparseSource):
+            matrix = matrix.astype(np.float64)
+            matrix.sum_duplicates()
+            if len(recoded):
+                matrix = matrix.tolil()
+        else:
+            matrix = np.array(matrix, np.float64, order="C", copy=bool(len(recoded)) or None)
+        for place in recoded:
+            matrix[:, [place]] = read(self.used[place])[:, None]
+        return self._finite(matrix.view() if isinstance(matrix, np.ndarray) else matrix.tocsr())
+
+    def _finite(self, matrix: Any) -> Any:
+        if np.isinf(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
+            rows, places = (abs(matrix) == np.inf).nonzero()
+            raise InputError(
+                f"Column {self.used[places[0]].name!r} has infinity in row {rows[0]} (counting "
+                "from 0). Replace inf with a number or a gap, or name the column in ignore "
+                "(--ignore)."
+            )
+        return matrix
+
+
+def find_name(name: str, names: list[str]) -> int | None:
+    """A name's position; failing that, of the one name that differs only in case or space."""
+    if name in names:
+        return names.index(name)
+    key = name.strip().casefold()
+    near = [position for position, other in enumerate(names) if other.strip().casefold() == key]
+    return near[0] if len(near) == 1 else None

@@ -1,0 +1,151 @@
+"""Reading a table: from the user's object and wishes to a `Table`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from repset.errors import InputError, unknown
+from repset.tables.columns import Column, Kind, Role
+from repset.tables.formats import TypedNumbers
+from repset.tables.kinds import conventions, draft, settle
+from repset.tables.layout import Layout, find_name
+from repset.tables.roles import is_constant, is_identifier, with_something_used
+from repset.tables.sources import Source, open_source
+from repset.tables.table import Table
+
+Names: TypeAlias = str | int | Sequence[str | int] | None
+_Wishes: TypeAlias = dict[int, Kind | Role]
+
+
+def read_table(
+    X: Any,
+    *,
+    categorical: Names = None,
+    ignore: Names = None,
+    numeric: Names = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+) -> Table:
+    """Decide what each column of X holds and whether it is used.
+
+    Parameters
+    ----------
+    X
+        An array, a list of rows, a sparse matrix, or a pandas, polars or Arrow table. A `Table`
+        keeps its columns as they were read, except those named here.
+    categorical
+        Columns to use as categories, by name or position.
+    ignore
+        Columns that go with their rows but stay out of distances and models.
+    numeric
+        Columns to use as numbers, even if they look like identifiers. Stray cells become gaps.
+    decimal
+        The decimal mark, "." or ",", of text like `1,234` that can be read both ways.
+    day_first
+        Whether the day comes first in text like `01/02/2024` that can be read both ways.
+    """
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    source = X.source if isinstance(X, Table) else open_source(X)
+    wishes = _wishes(source, categorical, numeric, ignore)
+    if isinstance(X, Table):
+        return _read_again(X, wishes, decimal, day_first)
+    if not source.is_matrix:
+        return _read(source, (), range(source.n_columns), wishes, decimal, day_first)
+    layout = _matrix_layout(source.n_columns, source.data.dtype)
+    if not wishes:
+        return Table.whole(source, layout, layout.matrix(source, {}))
+    return _read(source, layout.columns, wishes, wishes, decimal, day_first)
+
+
+def _read(
+    source: Source,
+    known: Iterable[Column],
+    positions: Iterable[int],
+    wishes: _Wishes,
+    decimal: str | None,
+    day_first: bool | None,
+) -> Table:
+    """Read the columns at these positions, and keep the other known ones as they are."""
+    names = source.names
+    drafts = [
+        draft(names[at] if names else str(at), at, source.cells(at), wishes.get(at))
+        for at in positions
+    ]
+    columns, values = {column.position: column for column in known}, {}
+    for each, (column, read) in zip(drafts, settle(drafts, decimal, day_first), strict=True):
+        wish = wishes.get(column.position)
+        if names and not isinstance(wish, Kind) and is_identifier(column, each.cells, read):
+            column = replace(column, role=Role.IDENTIFIER, identifies=True)
+        elif names and is_constant(read):
+            column = replace(column, role=Role.CONSTANT)
+        if wish is Role.IGNORED:
+            column = replace(column, role=wish)
+        columns[column.position], values[column.position] = column, read
+    marks = conventions(drafts) & {".", ","}
+    decimal = decimal or (marks.pop() if len(marks) == 1 else None)
+    layout = Layout(with_something_used(list(columns.values())), decimal)
+    return Table.whole(source, layout, layout.matrix(source, values))
+
+
+def _read_again(
+    table: Table, wishes: _Wishes, decimal: str | None, day_first: bool | None
+) -> Table:
+    def is_met(column: Column) -> bool:
+        wish = wishes[column.position]
+        if column.role is Role.IGNORED or wish is Role.IGNORED:
+            return column.role is Role.IGNORED
+        return not column.identifies and (column.kind is Kind.CATEGORY) == (wish is Kind.CATEGORY)
+
+    unmet = [c.position for c in table.columns if c.position in wishes and not is_met(c)]
+    if not unmet:
+        return table
+    decimal = decimal or table.layout.decimal
+    fresh = _read(table.source, table.columns, unmet, wishes, decimal, day_first)
+    rows, made, new = table.rows.copy(), table.made, fresh.new
+    if made.any():
+        new = fresh.read_like(table.take(made).native()).values
+        rows[made] = table.source.n_rows + np.arange(len(new))
+    return replace(fresh, new=new, rows=rows, origin=table.origin)
+
+
+@lru_cache(maxsize=4)
+def _matrix_layout(n_columns: int, dtype: np.dtype[Any]) -> Layout:
+    """The columns of a matrix, which need no look at its cells."""
+    kind = Kind.BOOLEAN if dtype.kind == "b" else Kind.NUMBER
+    plain = dtype.newbyteorder("=") if dtype.itemsize <= 8 else np.float64
+    style = TypedNumbers(pa.from_numpy_dtype(plain))
+    return Layout(Column(str(at), at, kind, format=style) for at in range(n_columns))
+
+
+def _wishes(source: Source, categorical: Names, numeric: Names, ignore: Names) -> _Wishes:
+    categories, numbers = _positions(source, categorical), _positions(source, numeric)
+    if both := categories & numbers:
+        name = source.names[min(both)] if source.names else min(both)
+        raise InputError(f"Column {name!r} is named as both categorical and numeric. Choose one.")
+    wishes: _Wishes = dict.fromkeys(categories, Kind.CATEGORY)
+    wishes.update(dict.fromkeys(numbers, Kind.NUMBER))
+    wishes.update(dict.fromkeys(_positions(source, ignore), Role.IGNORED))
+    return wishes
+
+
+def _positions(source: Source, names: Names) -> set[int]:
+    if names is None:
+        return set()
+    keys = [names] if isinstance(names, str | int | np.integer) else list(names)
+    if len(keys) == source.n_columns and all(isinstance(key, bool | np.bool_) for key in keys):
+        return {position for position, key in enumerate(keys) if key}
+    return {_position(source, key) for key in keys}
+
+
+def _position(source: Source, key: str | int) -> int:
+    if isinstance(key, str) and (found := find_name(key, source.names or [])) is not None:
+        return found
+    is_position = str(key).strip().removeprefix("-").isdecimal()
+    if is_position and -source.n_columns <= int(key) < source.n_columns:
+        return int(key) % source.n_columns
+    raise unknown("column", key, source.names or range(source.n_columns))

@@ -1,0 +1,69 @@
+"""Finding the columns that say nothing about a row: identifiers and constants."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from repset.arrays import Array, Floats
+from repset.tables.cells import Cells, is_text, tidy
+from repset.tables.columns import Column, Kind, Role
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(u?u?id|key|index|idx)$|^id[\W_]|^(row|no|nr|#|unnamed: 0)\.?$)|[a-z]I[dD]$"
+)
+_DENSE_FROM = 50  # rows from which filling half their span marks whole numbers as a counter
+
+
+def is_constant(values: Floats) -> bool:
+    return bool((values == values[0]).all() or np.isnan(values).all())
+
+
+def is_identifier(column: Column, cells: Cells, values: Floats) -> bool:
+    """Whether the column is distinct text, or distinct whole numbers that count or name rows."""
+    filled = values[~np.isnan(values)]
+    named = _named_like_id(column)
+    # Made rows leave identifiers empty, so gaps are allowed; but a few cells differ by chance.
+    if len(filled) < (2 if named else max(3, min(len(values), _DENSE_FROM))):
+        return False
+    if column.kind is Kind.CATEGORY:
+        return len(column.levels) == len(filled)
+    if column.kind is not Kind.NUMBER or (filled != np.rint(filled)).any():
+        return False
+    whole = _exact(cells, filled)
+    span = int(whole.max()) - int(whole.min()) + 1
+    counts = span == len(whole) or (len(whole) >= _DENSE_FROM and span <= 2 * len(whole))
+    return (named or counts) and span >= len(whole) and len(np.unique(whole)) == len(whole)
+
+
+def with_something_used(columns: list[Column]) -> list[Column]:
+    """If no column is used, bring back the ones most likely to be features."""
+
+    def doubt(column: Column) -> tuple[bool, bool, bool]:
+        return column.role is Role.CONSTANT, column.kind is Kind.CATEGORY, _named_like_id(column)
+
+    if any(column.role is Role.USED for column in columns):
+        return columns
+    doubts = {c.position: doubt(c) for c in columns if c.role is not Role.IGNORED}
+    least = min(doubts.values(), default=())
+    return [
+        replace(c, role=Role.USED, identifies=False) if doubts.get(c.position) == least else c
+        for c in columns
+    ]
+
+
+def _named_like_id(column: Column) -> bool:
+    return _ID_NAME.search(column.name.strip()) is not None
+
+
+def _exact(cells: Cells, filled: Floats) -> Array:
+    """Whole numbers without the rounding that floats bring to long ones."""
+    if np.abs(filled).max() >= 2**53:
+        if pa.types.is_integer(cells.type):
+            return np.asarray(cells.drop_null())
+        if is_text(cells) or pa.types.is_decimal(cells.type):
+            digits = tidy(cells).drop_null().to_pylist()
+            if all(map(str.isdecimal, digits)):
+                return np.array([int(number) for number in digits], dtype=object)
+    return filled

@@ -1,0 +1,235 @@
+"""The containers that users pass: getting cells out of them, and rows back into their type."""
+
+import sys
+import warnings
+from abc import ABC, abstractmethod
+from collections import Counter
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from repset.arrays import Ints
+from repset.errors import InputError, listing
+from repset.tables.cells import Cells, to_cells
+
+
+class Patch(NamedTuple):
+    """Changes to one column of the rows taken: new cells, cells of other rows, or else gaps."""
+
+    position: int
+    rows: Ints
+    cells: Cells | None = None
+    donors: Ints | None = None
+
+
+class Source(ABC):
+    """The user's object, which is never written to."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.n_rows, self.n_columns = data.shape
+        self.names: list[str] | None = None
+        self.index: Any = None  # pandas only
+        self.is_matrix = False  # all numbers, of one type
+
+    @abstractmethod
+    def cells(self, position: int) -> Cells: ...
+
+    @abstractmethod
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        """These rows, patched, in a new container of the same type."""
+
+
+def open_source(X: Any) -> Source:
+    source: Source
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
+        source = SparseSource(_two_dimensional(X))
+    elif nw.dependencies.is_pandas_dataframe(X):
+        source = PandasSource(X)
+    elif isinstance(X, pa.Table | pa.RecordBatch) or nw.dependencies.is_polars_dataframe(X):
+        source = ArrowSource(X)
+    elif isinstance(X, list | tuple):
+        source = ListSource(_two_dimensional(np.array(X, dtype=object)))
+    else:
+        source = ArraySource(_two_dimensional(X if np.ma.isMaskedArray(X) else np.asarray(X)))
+    for count, unit in ((source.n_rows, "row"), (source.n_columns, "feature")):
+        if not count:
+            raise InputError(
+                f"The table is empty: it has 0 {unit}(s) (shape={source.data.shape}) "
+                "while a minimum of 1 is required."
+            )
+    if repeated := [name for name, count in Counter(source.names or ()).items() if count > 1]:
+        raise InputError(f"Several columns are named {listing(repeated)}. Rename them.")
+    return source
+
+
+def _two_dimensional(array: Any) -> Any:
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give real and imaginary parts as columns.")
+    if array.dtype.names or array.ndim == 0:
+        raise InputError(
+            "X must be a 2-D array, a list of rows, a sparse matrix, or a pandas, polars or "
+            "Arrow table held in memory. Convert it to one of these."
+        )
+    if array.ndim != 2:
+        raise InputError(
+            f"X must be rows of equal length, but has the shape {array.shape}. "
+            "Reshape your data; a single column is X.reshape(-1, 1) or X.to_frame()."
+        )
+    return array
+
+
+class ArraySource(Source):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.is_matrix = data.dtype.kind in "biuf" and not np.ma.isMaskedArray(data)
+
+    def cells(self, position: int) -> Cells:
+        return to_cells(self.data[:, position])
+
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        dtype = self.data.dtype
+        # Text of fixed width would cut longer cells short.
+        widen = dtype.kind in "US" and bool(patches)
+        taken = self.data[rows].astype(object if widen else dtype, copy=False)
+        for position, at, cells, donors in patches:
+            if donors is not None:
+                taken[at, position] = self.data[donors, position]
+            elif cells is not None:
+                taken[at, position] = cells.to_pylist() if taken.dtype == object else cells
+            elif np.ma.isMaskedArray(taken):
+                taken[at, position] = np.ma.masked
+            else:
+                taken[at, position] = "" if dtype.kind in "UST" else None
+        return taken.astype(dtype.kind) if widen else taken
+
+
+class ListSource(ArraySource):
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        return super().take(rows, patches).tolist()
+
+
+class SparseSource(Source):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data.tocsr())
+        self.format = data.format
+        self.is_matrix = True
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.data.tocsc()
+
+    def cells(self, position: int) -> Cells:
+        return to_cells(self._by_column[:, [position]].toarray().ravel())
+
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        taken = self.data[rows]
+        if patches:
+            at = np.concatenate([patch.rows for patch in patches])
+            positions = np.concatenate([np.full(len(p.rows), p.position) for p in patches])
+            with warnings.catch_warnings(action="ignore"):  # one bulk insertion is cheap
+                taken[at, positions] = np.concatenate([self._new_cells(p) for p in patches])
+            taken.eliminate_zeros()
+        return taken.asformat(self.format)
+
+    def _new_cells(self, patch: Patch) -> Any:
+        if patch.donors is not None:
+            return self.cells(patch.position).take(patch.donors)
+        return np.full(len(patch.rows), np.nan) if patch.cells is None else patch.cells
+
+
+class ArrowSource(Source):
+    """Arrow tables and polars frames, which share a memory layout."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.names = list(data.schema.names if hasattr(data, "num_rows") else data.columns)
+
+    def cells(self, position: int) -> Cells:
+        return to_cells(self._column(position))
+
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        is_arrow = isinstance(self.data, pa.Table | pa.RecordBatch)
+        taken = self.data.take(rows) if is_arrow else self.data[rows]
+        for position, at, cells, donors in patches:
+            column, picks = self._column(position), rows.copy()
+            if cells is not None:
+                picks[at] = len(column) + np.arange(len(at))
+                column = pa.concat_arrays([column, cells.cast(column.type)])
+            else:
+                picks[at] = -1 if donors is None else donors
+            column = column.take(pa.array(picks, mask=picks < 0))
+            if is_arrow:
+                field = taken.field(position)
+                field = field.with_nullable(field.nullable or column.null_count > 0)
+                taken = taken.set_column(position, field, column)
+            else:
+                old = taken.to_series(position)
+                taken = taken.with_columns(type(old)(old.name, column).cast(old.dtype))
+        return taken
+
+    def _column(self, position: int) -> Cells:
+        if not isinstance(self.data, pa.Table | pa.RecordBatch):
+            return self.data.to_series(position).to_arrow()
+        column = self.data.column(position)
+        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+class PandasSource(Source):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.index = data.index
+        if data.columns.inferred_type != "integer":  # pandas numbers the columns of a bare array
+            self.names = [str(name) for name in data.columns]
+
+    def cells(self, position: int) -> Cells:
+        column = self.data.iloc[:, position]
+        return to_cells(column.sparse.to_dense() if hasattr(column, "sparse") else column)
+
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        import pandas as pd
+
+        taken = self.data.take(rows)
+        for position, at, cells, donors in patches:
+            old = taken.iloc[:, position]
+            dtype = old.dtype
+            if donors is not None:
+                new = self.data.iloc[donors, position].array
+            elif cells is None:
+                new = None
+                if isinstance(dtype, np.dtype) and dtype.kind in "biu":
+                    dtype = pd.array(old.to_numpy()).dtype  # nullable, and still exact
+            elif isinstance(dtype, np.dtype) and dtype.kind != "O":
+                new = np.asarray(cells)
+            else:
+                if isinstance(dtype, pd.CategoricalDtype):
+                    dtype = dtype.categories.dtype
+                new = pd.array(cells.to_pylist(), dtype=dtype)
+            is_sparse = isinstance(dtype, pd.SparseDtype)
+            column = old.astype(dtype.subtype if is_sparse else dtype).copy()
+            column.iloc[at] = new
+            taken.isetitem(position, column.astype(dtype))
+        return taken.copy() if len(patches) > 50 else taken  # the copy defragments it
+
+
+def extend_index(index: Any, rows: Ints, made: Any) -> Any:
+    """The pandas index of these rows, in which made rows have labels of their own."""
+    import pandas as pd
+
+    count = int(made.sum())
+    if not count:
+        return index.take(rows)
+    if index.dtype.kind in "iuf":
+        start = int(index.max()) + 1
+        new = pd.Index(np.arange(count, dtype=f"{index.dtype.kind}8") + start)
+    else:
+        taken = set(index.get_level_values(0))
+        names = (f"made-{number}" for number in range(count + len(taken)))
+        new = pd.Index([name for name in names if name not in taken][:count])
+        if index.nlevels > 1:
+            new = pd.MultiIndex.from_arrays([new, *[[None] * count] * (index.nlevels - 1)])
+    picks = np.where(made, len(index) + np.cumsum(made) - 1, rows)
+    return index.append(new).take(picks).set_names(index.names)

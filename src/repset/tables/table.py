@@ -1,0 +1,186 @@
+"""The table that methods work on, and the way back to the user's own rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from repset.arrays import Floats, Ints, Mask
+from repset.errors import InputError
+from repset.tables.columns import Column, Kind
+from repset.tables.formats import nearest
+from repset.tables.hashing import Hashes, hash_rows
+from repset.tables.layout import Layout
+from repset.tables.sources import Patch, Source, extend_index, open_source
+
+MAX_DENSE_CELLS = 250_000_000  # 2 GB of float64
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A view on the user's object: some of its rows, and perhaps made rows that follow them."""
+
+    source: Source
+    layout: Layout
+    real: Any  # the values of every row in the source; CSR if that is sparse
+    new: Floats  # the values of made rows
+    rows: Ints  # this view's rows, numbered through `real` and on through `new`
+    origin: Ints  # each row's position in the source; for a made row, its template's
+
+    @classmethod
+    def whole(cls, source: Source, layout: Layout, real: Any) -> Self:
+        rows = np.arange(source.n_rows)
+        return cls(source, layout, real, np.empty((0, len(layout.used))), rows, rows.copy())
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"<Table of {len(self):,} rows, using {len(self.used):,} columns>"
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.layout.columns
+
+    @property
+    def used(self) -> tuple[Column, ...]:
+        """The columns that distances and models see."""
+        return self.layout.used
+
+    @property
+    def is_category(self) -> Mask:
+        return self.layout.is_category
+
+    @property
+    def made(self) -> Mask:
+        made: Mask = self.rows >= self.source.n_rows
+        return made
+
+    @property
+    def index(self) -> Any:
+        """The pandas index that `native` gives these rows, or None for other containers."""
+        index = self.source.index
+        return None if index is None else extend_index(index, self.origin, self.made)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Rows × used columns: numbers, 0 and 1, seconds or category codes, and NaN for a gap.
+
+        It is read-only, as it may be the user's own array.
+        """
+        is_whole = np.array_equal(self.rows, np.arange(self.source.n_rows))
+        if is_whole and isinstance(self.real, np.ndarray):
+            values: Floats = self.real
+        else:
+            values = self._real_values(self.origin)
+            values[self.made] = self._made_values()
+        values.flags.writeable = False
+        return values
+
+    def take(self, positions: ArrayLike) -> Self:
+        """The rows at these positions, which may repeat."""
+        picks = as_positions(positions)
+        return replace(self, rows=self.rows[picks], origin=self.origin[picks])
+
+    def append(self, values: ArrayLike, like: ArrayLike) -> Self:
+        """Add made rows. Their unused cells come from the rows at the positions `like`.
+
+        Each value moves to the nearest that its column can hold.
+        """
+        origin = self.origin[as_positions(like)]
+        new = np.array(values, np.float64).reshape(len(origin), len(self.used))
+        changed = _differ(new, self._real_values(origin)) & ~np.isnan(new)
+        if self.source.is_matrix:
+            changed &= ~self.is_category
+            new[changed] = nearest(new[changed], self.source.data.dtype)
+        else:
+            for place, column in enumerate(self.used):
+                if column.format is not None and (at := changed[:, place]).any():
+                    new[at, place] = column.read(column.format.write(new[at, place]))
+        rows = self.source.n_rows + len(self.new) + np.arange(len(new))
+        return replace(
+            self,
+            new=np.concatenate([self.new, new]),
+            rows=np.concatenate([self.rows, rows]),
+            origin=np.concatenate([self.origin, origin]),
+        )
+
+    def read_like(self, X: Any) -> "Table":
+        """Read new data with this table's roles, levels and formats."""
+        if isinstance(X, Table):
+            if X.layout is self.layout or X.columns == self.columns:
+                return X
+            X = X.native()
+        source = open_source(X)
+        layout = self.layout.matched(self.source, source)
+        return Table.whole(source, layout, layout.matrix(source, {}))
+
+    def hashes(self) -> Hashes:
+        """A hash of each row's used values, the same in every run and container."""
+        if isinstance(self.real, np.ndarray):
+            return hash_rows(self.values)
+        hashes = hash_rows(self.real[self.origin])
+        hashes[self.made] = hash_rows(self._made_values())
+        return hashes
+
+    def native(self) -> Any:
+        """These rows in the type that the user gave, with real rows taken from the original."""
+        has_made = self.made.any()
+        taken = self.source.take(self.origin, self._patches() if has_made else [])
+        if has_made and self.source.index is not None:
+            taken.index = self.index
+        return taken
+
+    def _patches(self) -> list[Patch]:
+        """What turns copies of the templates into the made rows."""
+        made, new = np.flatnonzero(self.made), self._made_values()
+        changed = _differ(new, self._real_values(self.origin[made]))
+        patches = [Patch(column.position, made) for column in self.columns if column.identifies]
+        for place in np.flatnonzero(changed.any(axis=0)):
+            column, values = self.used[place], new[:, place]
+            gaps = np.isnan(values)
+            if (emptied := changed[:, place] & gaps).any():
+                patches.append(Patch(column.position, made[emptied]))
+            if (at := changed[:, place] & ~gaps).any():
+                patches.append(self._patch(place, made[at], values[at]))
+        return patches
+
+    def _patch(self, place: int, rows: Ints, values: Floats) -> Patch:
+        column = self.used[place]
+        if column.kind in (Kind.CATEGORY, Kind.BOOLEAN):
+            # A real row's cell has the column's own type and spelling.
+            real = self.real[:, [place]]
+            real = real if isinstance(real, np.ndarray) else real.toarray()
+            codes, firsts = np.unique(real, return_index=True)
+            if np.isin(values, codes).all():
+                return Patch(column.position, rows, donors=firsts[np.searchsorted(codes, values)])
+        if column.format is None:
+            raise ValueError(f"A made row has a code that is no level of {column.name!r}.")
+        return Patch(column.position, rows, column.format.write(values))
+
+    def _made_values(self) -> Floats:
+        return self.new[self.rows[self.made] - self.source.n_rows]
+
+    def _real_values(self, rows: Ints) -> Floats:
+        if isinstance(self.real, np.ndarray):
+            return self.real[rows]
+        if len(rows) * len(self.used) > MAX_DENSE_CELLS:
+            raise InputError(
+                f"This method needs dense rows, and {len(rows):,} × {len(self.used):,} is over "
+                f"the limit of {MAX_DENSE_CELLS:,} cells. Reduce the columns first, as with "
+                "scikit-learn's TruncatedSVD, or use a random method."
+            )
+        return np.ascontiguousarray(self.real[rows].toarray())
+
+
+def as_positions(positions: ArrayLike) -> Ints:
+    """Positions as an index array, also where they are an empty list or a mask."""
+    array = np.asarray(positions)
+    return np.flatnonzero(array) if array.dtype == bool else array.astype(np.intp, copy=False)
+
+
+def _differ(one: Floats, other: Floats) -> Mask:
+    differ: Mask = (one != other) & ~(np.isnan(one) & np.isnan(other))
+    return differ

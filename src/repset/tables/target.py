@@ -1,0 +1,102 @@
+"""The labels or numbers that a model is to predict."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from repset.arrays import Array, Ints
+from repset.errors import InputError, unknown
+from repset.tables.sources import extend_index
+from repset.tables.table import Table, as_positions
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """One class code, or one number, for each row of a table."""
+
+    values: Array  # codes into `classes`, or floats
+    classes: Array  # the user's labels, sorted; empty for a numeric target
+    given: Any = field(repr=False)  # the user's object
+    origin: Ints = field(repr=False)  # each row's position in it
+    aliases: Mapping[Any, int] = field(default_factory=dict)  # labels merged into a class
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.values.dtype.kind == "f"
+
+    @property
+    def counts(self) -> Ints:
+        """The number of rows in each class."""
+        if self.is_numeric:
+            return np.zeros(0, np.intp)
+        return np.bincount(self.values, minlength=len(self.classes))
+
+    def code(self, label: object) -> int:
+        """The code of a label, which may be as a user typed it: "1" finds 1, "YES" finds "yes"."""
+        labels = self.classes.tolist()
+        known = {**self.aliases, **{name: code for code, name in enumerate(labels)}}
+        label = label.item() if isinstance(label, np.generic) else label
+        if label in known:
+            return known[label]
+        for key in (_trimmed, _loose):
+            if len(codes := {known[name] for name in known if key(name) == key(label)}) == 1:
+                return codes.pop()
+        raise unknown("class", label, labels)
+
+    def take(self, positions: ArrayLike) -> Self:
+        """The rows at these positions, which may repeat."""
+        picks = as_positions(positions)
+        return replace(self, values=self.values[picks], origin=self.origin[picks])
+
+    def against_rest(self, labels: Any) -> Self:
+        """Two classes: these labels as class 1, and all others as class 0."""
+        several = isinstance(labels, Iterable) and not isinstance(labels, str)
+        chosen = np.zeros(len(self.classes), bool)
+        chosen[[self.code(label) for label in (labels if several else [labels])]] = True
+        if chosen.all() or not chosen.any():
+            raise InputError("Name at least one class as positive, and leave at least one out.")
+        rest, positive = self.classes[~chosen].tolist(), self.classes[chosen].tolist()
+        name = positive[0] if len(positive) == 1 else ", ".join(map(str, positive))
+        classes = np.array([rest[0] if len(rest) == 1 else f"not {name}", name], dtype=object)
+        known = {**self.aliases, **{old: code for code, old in enumerate(self.classes.tolist())}}
+        aliases = {label: int(chosen[code]) for label, code in known.items()}
+        values = chosen[self.values].astype(np.intp)
+        return replace(self, values=values, classes=classes, aliases=aliases)
+
+    def native(self, like: Table | None = None) -> Any:
+        """The user's own labels, in their container. A pandas index is that of the table `like`."""
+        given, rows = self.given, self.origin
+        if isinstance(given, list | tuple):
+            return [given[row] for row in rows.tolist()]
+        if is_pandas(given):
+            taken = given.take(rows)
+            if like is not None:
+                index = like.index
+                taken.index = extend_index(given.index, rows, like.made) if index is None else index
+            return taken
+        is_arrow = isinstance(given, pa.Array | pa.ChunkedArray | pa.Table | pa.RecordBatch)
+        return given.take(rows) if is_arrow else given[rows]
+
+
+def is_pandas(given: object) -> bool:
+    return nw.dependencies.is_pandas_series(given) or nw.dependencies.is_pandas_dataframe(given)
+
+
+def _trimmed(label: object) -> str:
+    return str(label).strip()
+
+
+def _loose(label: Any) -> object:
+    try:
+        return float(label)
+    except (TypeError, ValueError):
+        word = _trimmed(label).casefold()
+        return {"true": 1.0, "false": 0.0}.get(word, word)
