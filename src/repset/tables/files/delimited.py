@@ -14,7 +14,8 @@ import pyarrow.csv
 from repset.errors import InputError
 from repset.tables.files import limits
 from repset.tables.files.convert import as_text
-from repset.tables.files.header import SAMPLE_ROWS, counted, find_head, tidy
+from repset.tables.files.header import SAMPLE_ROWS, find_head
+from repset.tables.files.tidy import counted, tidy
 from repset.tables.files.table_file import ReadOptions, TableFile
 from repset.tables.files.text import TextStyle, join, plain_suffix, read_text, write_text
 
@@ -50,10 +51,14 @@ def parse(data: bytes, style: TextStyle, suffix: str, options: ReadOptions) -> T
     if separator == " ":
         data = _single_spaces(data)
     sample = _sample(data, separator)
+    if any(re.match(' +"', text) for record in sample for text in record.fields[1:]):
+        # Typed as `a, "b"`: the quotes count only once they start their cell.
+        data = re.sub(rf'({_QUOTED})|({re.escape(separator)}) +(?=")'.encode(), rb"\1\2", data)
+        sample = _sample(data, separator)
     rows = [[_unquote(text) for text in record.fields] for record in sample]
     head = find_head(rows, options.header, usually_named=suffix not in _HEADERLESS)
     top = sample[head.first]
-    start = top.end if head.named else top.start
+    start = sample[head.body - 1].end if head.named else top.start
     names = rows[head.first] if head.named else None
 
     columns = _read_columns(data, start, separator, head.width)
@@ -82,14 +87,15 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
     names = cells.column_names
     throughout = layout.always_quoted == set(like.cells.column_names)
     # Where an empty cell would leave no trace, it is quoted too.
-    special = f'["\r\n{re.escape(layout.separator)}]'
-    special += "|^$" if layout.separator == " " or len(names) == 1 else ""
+    marks = f'"\r\n{layout.separator}'
+    quote_empty = layout.separator == " " or len(names) == 1
+    special = f"[{re.escape(marks)}]" + "|^$" * quote_empty
 
     def spell(column: pa.ChunkedArray, always: bool) -> pa.ChunkedArray:
         text = pc.fill_null(as_text(column), "")
-        needed = always or pc.match_substring_regex(text, special)
-        if not always and not pc.any(needed).as_py():
+        if not (always or quote_empty or _holds_any(text, marks)):
             return text
+        needed = always or pc.match_substring_regex(text, special)
         return pc.if_else(needed, join('"', pc.replace_substring(text, '"', '""'), '"'), text)
 
     def lines_of(rows: pa.Table) -> pa.ChunkedArray:
@@ -107,6 +113,12 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
     write_text(path, layout.style, head, cells, lines_of)
 
 
+def _holds_any(text: pa.ChunkedArray, marks: str) -> bool:
+    """Search a whole column at once, which is many times faster than cell by cell."""
+    content = bytes(pa.concat_arrays(text.chunks).buffers()[2] or b"")
+    return any(mark in content for mark in marks.encode())
+
+
 def _choose_separator(data: bytes, suffix: str, given: str | None) -> str:
     if given is not None:
         separator = _SEPARATOR_NAMES.get(given.lower(), given)
@@ -115,8 +127,12 @@ def _choose_separator(data: bytes, suffix: str, given: str | None) -> str:
         return separator
     lines = data[:200_000].decode(errors="ignore").splitlines()
     length = max(map(len, lines[:50]), default=0) + 1
-    sample = "\n".join(lines[: min(50, max(3, 20_000 // length))])
-    candidates = ",;\t|" if suffix in _SEPARATOR_OF else ",;\t| "
+    lines = lines[: min(50, max(3, 20_000 // length))]
+    # A mark that the header lacks, while another is on every line, belongs to the cells.
+    on = {mark: {at for at, line in enumerate(lines) if mark in line} for mark in ",;\t|"}
+    candidates = [mark for mark in on if not any(on[mark] < other for other in on.values())]
+    candidates += [] if suffix in _SEPARATOR_OF else [" "]
+    sample = "\n".join(lines)
     if " " in candidates:
         sample = re.sub(r"(?m)^ +| +$", "", re.sub(r" +", " ", sample))
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
@@ -155,11 +171,9 @@ def _records(data: bytes, start: int, separator: str) -> Iterator[_Record]:
 def _sample(data: bytes, separator: str) -> list[_Record]:
     """The first rows: fewer where they are long."""
     sample: list[_Record] = []
-    filled = 0
     for record in _records(data, 0, separator):
         sample.append(record)
-        filled += len(record.fields) > 100
-        if len(sample) == SAMPLE_ROWS or (filled > 8 and record.end > 100_000):
+        if len(sample) == SAMPLE_ROWS or (len(sample) >= 30 and record.end > 200_000):
             break
     return sample
 

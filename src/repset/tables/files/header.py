@@ -1,14 +1,12 @@
-"""Finding the table in a grid of cells: title rows, the header, and empty rows and columns."""
+"""Finding the table in a grid of cells: title rows, the header and a row of units."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from repset.errors import InputError
+from repset.tables.files.tidy import counted
 
 SAMPLE_ROWS = 200
 
@@ -21,16 +19,13 @@ Rows = list[list[str]]
 
 @dataclass(frozen=True)
 class Head:
-    """Where a table starts. `first` is the position of its header or, without one, first row."""
+    """Where a table starts: `body` at its first row, and `first` at its header, if it has one."""
 
     first: int
+    body: int
     named: bool
     width: int
     notes: tuple[str, ...]
-
-    @property
-    def body(self) -> int:
-        return self.first + self.named
 
 
 def find_head(rows: Rows, header: bool | None, *, usually_named: bool = True) -> Head:
@@ -66,50 +61,11 @@ def find_head(rows: Rows, header: bool | None, *, usually_named: bool = True) ->
             notes.append("The first row was taken as column names; give --no-header if it is data.")
     if len(body) < 2:
         width = len(first)
-    return Head(used[titles], header, width, tuple(notes))
-
-
-def tidy(
-    columns: list[pa.ChunkedArray], names: list[str] | None
-) -> tuple[pa.Table, list[int], tuple[str, ...]]:
-    """Name the columns, and drop empty rows and those empty columns that have no name.
-
-    Returns the table, the positions of the columns kept, and notes on what was dropped.
-    """
-    given = [name.strip() for name in names or []] + [""] * len(columns)
-    kept = [
-        place
-        for place, column in enumerate(columns)
-        if given[place] or not pc.all(_is_blank(column), min_count=0).as_py()
-    ]
-    labels = [
-        str(number) if names is None else given[place] or f"column {number}"
-        for number, place in enumerate(kept, 1)
-    ]
-    cells = pa.Table.from_arrays([columns[place] for place in kept], labels)
-    notes = []
-    if dropped := len(columns) - len(kept):
-        notes.append(f"Left out {counted(dropped, 'empty column')} without a name.")
-
-    empty = None
-    for column in cells.columns:
-        empty = _is_blank(column) if empty is None else pc.and_(empty, _is_blank(column))
-        if not pc.any(empty).as_py():
-            return cells, kept, tuple(notes)
-    if empty is not None:
-        notes.append(f"Left out {counted(pc.sum(empty).as_py(), 'empty row')}.")
-        cells = cells.filter(pc.invert(empty))
-    return cells, kept, tuple(notes)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
-def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pa.types.is_string(column.type):
-        return pc.is_null(column)
-    return pc.fill_null(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)), True)
+    start = used[titles] + header
+    if header and len(body) > 2 and _is_units(body[0], body[1:]):
+        start = used[titles + 1] + 1
+        notes.append(f"Skipped line {start}, which holds units rather than data.")
+    return Head(used[titles], start, header, width, tuple(notes))
 
 
 def _count_titles(grid: Rows, width: int, named: bool) -> int:
@@ -172,6 +128,15 @@ def _is_header(first: list[str], body: Rows) -> bool | None:
     if words:
         return not repeats
     return False if repeats and figures else None
+
+
+def _is_units(row: list[str], body: Rows) -> bool:
+    """Whether a row has words or dashes above all numbers, and nothing above any text."""
+    numeric = _figure_columns(row, body)
+    units = [row[place] for place in numeric]
+    others = {cell for place, cell in enumerate(row) if place not in numeric}
+    words = sum(unit == "-" or unit.lower() not in _GAPS for unit in units)
+    return words > 1 and others <= {"", "-"} and not any(map(_FIGURE.fullmatch, units))
 
 
 def _is_axis(first: list[str], body: Rows) -> bool:

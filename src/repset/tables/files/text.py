@@ -45,8 +45,10 @@ def read_text(path: Path, encoding: str | None) -> tuple[bytes, TextStyle]:
         if encoding in ("utf-16", "utf-32"):
             # With its byte order named, a codec leaves the mark to us.
             encoding += "-be" if data.startswith(_MARK.encode(f"{encoding}-be")) else "-le"
-        if encoding != "utf-8" or not data.isascii():
+        if encoding != "utf-8":
             data = data.decode(encoding).encode()
+        elif not data.isascii():
+            data.decode()
     except LookupError:
         raise InputError(
             f"There is no text encoding {encoding!r}. Give --encoding a name such as utf-8, "
