@@ -15,9 +15,9 @@ from repset.errors import InputError
 from repset.tables.files import limits
 from repset.tables.files.convert import as_text
 from repset.tables.files.header import SAMPLE_ROWS, find_head
-from repset.tables.files.tidy import counted, tidy
 from repset.tables.files.table_file import ReadOptions, TableFile
 from repset.tables.files.text import TextStyle, join, plain_suffix, read_text, write_text
+from repset.tables.files.tidy import counted, tidy
 
 _SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

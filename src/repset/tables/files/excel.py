@@ -23,8 +23,8 @@ from repset.errors import InputError, listing, unknown
 from repset.tables.files import limits
 from repset.tables.files.convert import as_text, with_types
 from repset.tables.files.header import SAMPLE_ROWS, find_head
-from repset.tables.files.tidy import tidy
 from repset.tables.files.table_file import ReadOptions, TableFile
+from repset.tables.files.tidy import tidy
 
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_575, 16_384, 32_767
 _DAY_ZERO = datetime(1899, 12, 31)

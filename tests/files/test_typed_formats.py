@@ -1,0 +1,121 @@
+"""Parquet and Excel, and the types that text gains on its way into them."""
+
+import zipfile
+from datetime import date, datetime, time
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+
+from repset.errors import InputError
+from repset.tables.files import read_file, write_file
+
+TEXT = (
+    "code,n,x,day,ok,huge,land\n"
+    "00123,1,1.50,2024-01-31,True,99999999999999999999,NA\n"
+    "7,NA,,2024-02-01,false,1,DE\n"
+)
+TYPED = {
+    "code": ["00123", "7"],
+    "n": [1, None],
+    "x": [1.5, None],
+    "day": [date(2024, 1, 31), date(2024, 2, 1)],
+    "ok": [True, False],
+    "huge": ["99999999999999999999", "1"],
+    "land": ["NA", "DE"],
+}
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def save(**sheets):
+        settings = {"default_date_format": "yyyy-mm-dd"}
+        with xlsxwriter.Workbook(tmp_path / "in.xlsx", settings) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for place, row in enumerate(rows):
+                    sheet.write_row(place, 0, row)
+        return tmp_path / "in.xlsx"
+
+    return save
+
+
+@pytest.mark.parametrize("name", ["out.parquet", "out.xlsx"])
+def test_text_gains_the_types_that_lose_nothing(name, saved, rewritten):
+    assert read_file(rewritten(saved(TEXT), name)).cells.to_pydict() == TYPED
+
+
+def test_the_parts_of_a_file_get_the_same_types(saved, rewritten):
+    whole = pq.read_schema(rewritten(saved(TEXT), "whole.parquet"))
+    for rows in (slice(1, 2), slice(0, 0)):
+        part = rewritten(saved(TEXT), "part.parquet", lambda cells, rows=rows: cells[rows])
+        assert pq.read_schema(part) == whole
+
+
+def test_parquet_keeps_types_and_long_ids_beside_new_rows(tmp_path, rewritten):
+    frame = pd.DataFrame({"id": [2**53 + 1, 5], "c": pd.Categorical(["a", "b"])})
+    frame.to_parquet(tmp_path / "in.parquet")
+    assert pd.read_parquet(rewritten(tmp_path / "in.parquet", "out.parquet")).equals(frame)
+    output = rewritten(tmp_path / "in.parquet", "out.parquet", lambda cells: cells.take([0, None]))
+    assert pd.read_parquet(output)["id"].tolist() == [2**53 + 1, pd.NA]
+
+
+def test_a_sheet_is_found_under_titles_and_keeps_its_values(workbook, rewritten):
+    rows = [
+        ["Survey"],
+        [],
+        [None, "n", "mixed", "day", "at"],
+        [None, 1, 1.234567890123e-7, date(2024, 1, 2), time(3, 4)],
+        [],
+        [None, 2, "007", date(2024, 1, 3), time(5, 6)],
+    ]
+    source = workbook(Empty=[], Data=rows)
+    table = read_file(source)
+    assert table.cells.to_pydict() == {
+        "n": [1, 2],
+        "mixed": ["1.234567890123e-7", "007"],
+        "day": [date(2024, 1, 2), date(2024, 1, 3)],
+        "at": [time(3, 4), time(5, 6)],
+    }
+    again = read_file(rewritten(source, "out.xlsx"))
+    assert (again.cells, again.layout) == (table.cells, table.layout)
+
+
+def test_types_come_from_all_rows(workbook):
+    cells = read_file(workbook(Data=[["x"], *[[1]] * 1_500, ["late"]])).cells
+    assert cells["x"][-2:].to_pylist() == ["1", "late"]
+
+
+def test_a_sheet_is_chosen_by_name_or_number(workbook):
+    source = workbook(One=[["a"], [1]], Two=[["b"], [2]], Bare=[["c", "d"]], Void=[])
+    assert "--sheet" in read_file(source).notes[0]
+    assert [read_file(source, sheet=s).cells.column_names for s in ("two", 2)] == [["b"], ["b"]]
+    for sheet, message in [("Twoo", "Did you mean 'Two'"), ("Bare", "no rows"), ("Void", "empty")]:
+        with pytest.raises(InputError, match=message):
+            read_file(source, sheet=sheet)
+
+
+def test_text_stays_text_in_excel(tmp_path):
+    texts = ["=1+1", "{=A1}", "<script>", "<r><t>x</t></r>", "http://a.b", "_x0041_"]
+    columns = {"=SUM(A1)": texts, "id": [2**53 + 1] * 6, "t": [datetime(2024, 1, 2, 3, 4, 5)] * 6}
+    write_file(pa.table(columns), tmp_path / "out.xlsx")
+    columns["id"] = [str(2**53 + 1)] * 6
+    assert read_file(tmp_path / "out.xlsx").cells.to_pydict() == columns
+    assert b"<f>" not in zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml")
+
+
+def test_what_excel_cannot_hold_is_refused(tmp_path):
+    for column in (["x" * 40_000], pa.nulls(1_048_576)):
+        with pytest.raises(InputError, match="limit"):
+            write_file(pa.table({"a": column}), tmp_path / "out.xlsx")
+
+
+def test_a_stray_far_cell_is_refused_before_it_fills_memory(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "x")
+        sheet.write("XFD1048576", 1)
+    with pytest.raises(InputError, match="stray cells"):
+        read_file(tmp_path / "in.xlsx")
