@@ -21,6 +21,8 @@ VALUE_GAPS = (
 
 def to_cells(column: Any) -> Cells:
     """The cells of a series, array or list. What Arrow has no plain type for becomes text."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
+        column = column.astype(np.promote_types(column.dtype, f"{column.dtype.kind}8[s]"))
     if isinstance(column, pa.Array | pa.ChunkedArray):
         cells = column
     else:
@@ -67,11 +69,18 @@ def blank(cells: Cells, where: Cells) -> Cells:
     return pc.if_else(where, pa.scalar(None, cells.type), cells)
 
 
-def tidy(cells: Cells, gaps: tuple[str, ...] = VALUE_GAPS) -> Cells:
-    """The cells as text without surrounding space, with null for a gap."""
+def comparable(cells: Cells) -> Cells:
+    """The cells with one form for each value: no dictionary, NaN as null, and -0.0 as 0.0."""
     cells = decoded(cells)
     if pa.types.is_floating(cells.type):
-        cells = pc.add(blank(cells, pc.is_nan(cells)), pa.scalar(0, cells.type))  # -0.0 is 0
+        cells = cells.cast(pa.float32()) if cells.type.bit_width < 32 else cells
+        return pc.add(blank(cells, pc.is_nan(cells)), pa.scalar(0, cells.type))
+    return cells
+
+
+def tidy(cells: Cells, gaps: tuple[str, ...] = VALUE_GAPS) -> Cells:
+    """The cells as text without surrounding space, with null for a gap."""
+    cells = comparable(cells)
     text = pc.utf8_trim_whitespace(cells if is_text(cells) else cells.cast(pa.string()))
     return blank(text, pc.is_in(pc.ascii_lower(text), pa.array(gaps, text.type)))
 

@@ -96,13 +96,16 @@ class DateText:
         return template
 
 
-def date_readings(cells: Cells) -> dict[bool, tuple[DateText, Floats]]:
-    """The cells read month first and day first; nothing if none is shaped like a date."""
-    text = tidy(cells)
-    text = blank(text, pc.match_substring_regex(text, _NOT_DATE))
+def dates_among(text: Cells) -> Cells:
+    """The cells that are shaped like a date."""
     dates = text.filter(pc.match_substring_regex(text, _DATE))
-    if not len(dates):
-        return {}
+    return dates.filter(pc.invert(pc.match_substring_regex(dates, _NOT_DATE)))
+
+
+def date_readings(cells: Cells) -> dict[bool, tuple[DateText, Floats]]:
+    """The cells read month first and day first."""
+    text = tidy(cells)
+    dates = dates_among(text)
     lengths = pc.binary_length(dates)  # the longest cell shows every field
     example = pc.min(dates.filter(pc.equal(lengths, pc.max(lengths)))).as_py()
     padded = not pc.match_substring_regex(dates, r"^(\w+[-/. ]+){0,2}\d[-/., ]").true_count

@@ -76,9 +76,9 @@ class TypedTimes:
 
 
 def time_step(seconds: Floats) -> float:
-    """The resolution that times show: a day, a minute, a second, or a part of one."""
+    """The resolution that times show: a day, an hour, a minute, a second, or a part of one."""
     seconds = seconds[~np.isnan(seconds)]
-    for step in (DAY, 60, 1):
+    for step in (DAY, 3600, 60, 1):
         if not (seconds % step).any():
             return step
     return 1e-3 if np.allclose(seconds, seconds.round(3), rtol=0, atol=5e-7) else 1e-6

@@ -1,17 +1,18 @@
 """Deciding what each column holds: numbers, dates, booleans or categories."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError, warn
 from repset.tables.cells import TEXT_GAPS, Cells, decoded, factorize, is_text, tidy
 from repset.tables.columns import Column, Kind, Role, cell_at, strays
-from repset.tables.date_text import date_readings
+from repset.tables.date_text import date_readings, dates_among
 from repset.tables.formats import (
     BooleanText,
     Format,
@@ -22,7 +23,11 @@ from repset.tables.formats import (
 )
 from repset.tables.number_text import number_readings, plain_numbers
 
+Readings: TypeAlias = dict[Any, tuple[Format | None, Floats]]
+
 _FEW_LEVELS = 10
+# Every number and date has a digit that follows at most signs, a currency or a month.
+_VALUE_START = r"(?i)^[^a-z]*([a-z]{1,2}\$|[a-z]{3,9})?[^a-z]*\d"
 
 
 @dataclass
@@ -35,7 +40,7 @@ class Draft:
 
     column: Column
     cells: Cells
-    readings: dict[Any, tuple[Format | None, Floats]] = field(default_factory=dict)
+    readings: Readings
 
 
 def draft(name: str, position: int, cells: Cells, wanted: Kind | Role | None = None) -> Draft:
@@ -83,15 +88,17 @@ def settle(
     return settled
 
 
-def _last_resort(draft: Draft) -> str:
-    """Take the point in `1.234` as decimal, and refuse to guess at anything else."""
+def _last_resort(draft: Draft) -> str | bool:
+    """Read `1.234` and `01.02.2024` as nearly everybody means them, and guess at nothing else."""
     (_, one), (_, other) = draft.readings.values()
-    differ = np.flatnonzero((one != other) & ~np.isnan(one))
+    differ = np.flatnonzero(_clashes(one, other))
     if draft.column.kind is Kind.DATE:
+        if not pc.match_substring_regex(draft.cells.take(differ), r"^\s*\d+\.").false_count:
+            return True
         raise InputError(
             f"{cell_at(draft.column.name, draft.cells, differ[0])}, and nothing in the table shows "
             "whether the day or the month comes first. Say which with day_first=True or False "
-            "(--day-first or --no-day-first)."
+            "(--day-first or --month-first)."
         )
     commas = pc.match_substring(draft.cells.take(differ), ",")
     if commas.true_count:
@@ -113,22 +120,19 @@ def _categories(column: Column, cells: Cells) -> Draft:
 def _text(column: Column, cells: Cells, wanted: Kind | Role | None) -> Draft | None:
     """Text as numbers, dates or booleans, if that is what it mostly is."""
     if plain_numbers(cells[:1000]) is None:
-        words = tidy(cells).unique().drop_null()
-        if len(words) and not pc.match_substring_regex(words, r"\d").true_count:
+        words = tidy(cells.unique()).drop_null()
+        if len(words) and not pc.match_substring_regex(words, _VALUE_START).true_count:
             if are_boolean(set(pc.ascii_lower(words).unique()[:3].to_pylist())):
                 column = replace(column, kind=Kind.BOOLEAN)
                 return Draft(column, cells, {None: (BooleanText(), BooleanText().read(cells))})
             if wanted is not Kind.NUMBER:
                 return None
+        if len(dates_among(words)) > max(len(words) - 1, 0) / 2:
+            column = replace(column, kind=Kind.DATE)
 
-    readings = _best(number_readings(cells))
-    values = next(iter(readings.values()))[1]
-    if len(bad := strays(cells, values)):
-        for dates in filter(None, [_best(date_readings(cells))]):
-            seconds = next(iter(dates.values()))[1]
-            if len(bad_dates := strays(cells, seconds)) < len(bad):
-                column = replace(column, kind=Kind.DATE)
-                readings, values, bad = dates, seconds, bad_dates
+    readings = _best(date_readings(cells) if column.kind is Kind.DATE else number_readings(cells))
+    _, values = next(iter(readings.values()))
+    bad = strays(cells, values)
     if wanted is Role.IGNORED:  # it raises no doubts, and settles none
         readings = {None: next(iter(readings.values()))}
         return None if len(bad) else Draft(column, cells, readings)
@@ -142,19 +146,18 @@ def _text(column: Column, cells: Cells, wanted: Kind | Role | None) -> Draft | N
     return Draft(column, cells, readings)
 
 
-def _best(readings: dict[Any, Any]) -> dict[Any, tuple[Format | None, Floats]]:
+def _best(readings: Mapping[Any, tuple[Format, Floats]]) -> Readings:
     """The readings that leave the fewest cells unread; just one where they agree."""
     unread = {key: np.isnan(values).sum() for key, (_, values) in readings.items()}
-    best = {key: readings[key] for key in readings if unread[key] == min(unread.values())}
-    if not best:
-        return best
-    (style, values), *others = best.values()
-    if others:
-        both = ~np.isnan(values + others[0][1])
-        agree = np.array_equal(values[both], others[0][1][both])
-    else:  # whole numbers say nothing of the decimal mark
-        agree = len(readings) == 1 and style.decimals == 0
-    return {None: (style, values)} if agree else best
+    best: Readings = {key: readings[key] for key in readings if unread[key] == min(unread.values())}
+    first, *others = best.values()
+    if others and not _clashes(first[1], others[0][1]).any():
+        return {None: first}
+    return best
+
+
+def _clashes(one: Floats, other: Floats) -> Mask:
+    return (one < other) | (one > other)
 
 
 def _refuse_strays(column: Column, cells: Cells, values: Floats, bad: Ints) -> None:

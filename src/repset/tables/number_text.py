@@ -30,6 +30,7 @@ class NumberText:
     suffix: str = ""
     separator: str = ""  # between groups of digits
     decimals: int | None = None  # None: as many as the value needs
+    width: int = 0  # that leading zeros fill
 
     def read(self, cells: Cells) -> Floats:
         values = plain_numbers(cells) if self.mark == "." else None
@@ -42,7 +43,8 @@ class NumberText:
         for value in values.tolist():
             digits = format(abs(value), spec)
             sign = "-" if value < 0 and digits.strip("0.") else ""
-            cells.append(f"{sign}{self.prefix}{digits.translate(marks)}{self.suffix}")
+            digits = digits.translate(marks).zfill(self.width)
+            cells.append(f"{sign}{self.prefix}{digits}{self.suffix}")
         return pa.array(cells, pa.string())
 
     def _plain(self, cells: Cells) -> Cells:
@@ -52,12 +54,14 @@ class NumberText:
             text = pc.utf8_trim_whitespace(pc.replace_substring(text, unit, "", max_replacements=1))
         text = pc.replace_substring_regex(text, rf"^(?:\((.*)\)$|-[{_SPACES}])", r"-\1")
         mark, separator = re.escape(self.mark), f"[{_SEPARATORS[self.mark]}]"
-        whole = rf"\d+|[1-9]\d{{0,2}}(({separator}\d{{3}})+|(,\d\d)+,\d{{3}}\b)"
-        if self.mark == ",":
-            whole = rf"\d+|[1-9]\d{{0,2}}({separator}\d{{3}})+"
+        lakhs = r"|(,\d\d)+,\d{3}" if self.mark == "." else ""  # as in 12,34,567
+        whole = rf"\d+|[1-9]\d{{0,2}}(({separator}\d{{3}})+{lakhs})"
         number = rf"(?i)^[-+]?((({whole})({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?|inf|infinity)$"
         text = blank(text, pc.invert(pc.match_substring_regex(text, number)))
         return pc.replace_substring(pc.replace_substring_regex(text, separator, ""), ",", ".")
+
+
+_COMMA = NumberText(",")
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
@@ -71,19 +75,26 @@ def plain_numbers(cells: Cells) -> Floats | None:
     return values
 
 
-def number_readings(cells: Cells) -> dict[str, tuple[NumberText, Floats]]:
-    """The cells read with each decimal mark that may be theirs."""
-    values = plain_numbers(cells)
+def number_readings(cells: Cells) -> dict[str | None, tuple[NumberText, Floats]]:
+    """The cells read with each decimal mark that may be theirs; None where they show no mark."""
+    if (values := plain_numbers(cells)) is None:
+        values = plain_numbers(cells := tidy(cells))
     if values is not None:
         style = NumberText(decimals=_decimals(cells))
-        if style.decimals != 3 or np.isnan(NumberText(",").read(cells[:_SAMPLE])).all():
+        if style.decimals == 0:
+            return {None: (replace(style, width=_padded_width(cells)), values)}
+        if style.decimals is None:
+            return {"." if pc.match_substring(cells, ".").true_count else None: (style, values)}
+        # In 1.234 the point may group digits, unless some cell cannot be read that way.
+        head = cells[:_SAMPLE]
+        if style.decimals != 3 or (np.isnan(style.read(head)) != np.isnan(_COMMA.read(head))).any():
             return {".": (style, values)}
 
     sample = _sample(tidy(cells))
     units = Counter(match.groups("") for match in map(_UNITS.fullmatch, sample) if match)
     del units["", ""]
     prefix, suffix = max(sorted(units), key=units.__getitem__, default=("", ""))
-    readings = {}
+    readings: dict[str | None, tuple[NumberText, Floats]] = {}
     for mark, separators in _SEPARATORS.items():
         inner = Counter(re.findall(rf"\d([{separators}])\d{{3}}", "\n".join(sample)))
         style = NumberText(mark, prefix, suffix, max(inner, key=inner.__getitem__, default=""))
@@ -97,6 +108,11 @@ def _sample(text: Cells) -> list[str]:
     distinct = text.unique().drop_null().sort()
     sample: list[str] = distinct[:: len(distinct) // _SAMPLE + 1].to_pylist()
     return sample
+
+
+def _padded_width(whole: Cells) -> int:
+    padded = whole.filter(pc.starts_with(whole, "0"))
+    return pc.max(pc.binary_length(padded)).as_py() or 0
 
 
 def _decimals(plain: Cells) -> int | None:

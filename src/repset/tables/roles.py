@@ -29,7 +29,11 @@ def is_identifier(column: Column, cells: Cells, values: Floats) -> bool:
         return False
     if column.kind is Kind.CATEGORY:
         return len(column.levels) == len(filled)
-    if column.kind is not Kind.NUMBER or (filled != np.rint(filled)).any():
+    if (
+        column.kind is not Kind.NUMBER
+        or (filled != np.rint(filled)).any()
+        or np.isinf(filled).any()
+    ):
         return False
     whole = _exact(cells, filled)
     span = int(whole.max()) - int(whole.min()) + 1

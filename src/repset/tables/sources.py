@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Ints
+from repset.arrays import Ints, Mask
 from repset.errors import InputError, listing
 from repset.tables.cells import Cells, to_cells
 
@@ -146,23 +146,25 @@ class ArrowSource(Source):
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
-        self.names = list(data.schema.names if hasattr(data, "num_rows") else data.columns)
+        self.is_arrow = isinstance(data, pa.Table | pa.RecordBatch)
+        self.names = data.schema.names if self.is_arrow else data.columns
 
     def cells(self, position: int) -> Cells:
-        return to_cells(self._column(position))
+        return to_cells(self._column(self.data, position))
 
     def take(self, rows: Ints, patches: list[Patch]) -> Any:
-        is_arrow = isinstance(self.data, pa.Table | pa.RecordBatch)
-        taken = self.data.take(rows) if is_arrow else self.data[rows]
+        taken = self.data.take(rows) if self.is_arrow else self.data[rows]
         for position, at, cells, donors in patches:
-            column, picks = self._column(position), rows.copy()
-            if cells is not None:
-                picks[at] = len(column) + np.arange(len(at))
-                column = pa.concat_arrays([column, cells.cast(column.type)])
+            column, picks = self._column(taken, position), np.arange(len(rows))
+            if donors is not None:
+                cells = self._column(self.data, position).take(donors)
+            if cells is None:
+                picks[at] = -1
             else:
-                picks[at] = -1 if donors is None else donors
+                picks[at] = len(rows) + np.arange(len(at))
+                column = pa.concat_arrays([column, cells.cast(column.type)])
             column = column.take(pa.array(picks, mask=picks < 0))
-            if is_arrow:
+            if self.is_arrow:
                 field = taken.field(position)
                 field = field.with_nullable(field.nullable or column.null_count > 0)
                 taken = taken.set_column(position, field, column)
@@ -171,10 +173,8 @@ class ArrowSource(Source):
                 taken = taken.with_columns(type(old)(old.name, column).cast(old.dtype))
         return taken
 
-    def _column(self, position: int) -> Cells:
-        if not isinstance(self.data, pa.Table | pa.RecordBatch):
-            return self.data.to_series(position).to_arrow()
-        column = self.data.column(position)
+    def _column(self, frame: Any, position: int) -> Cells:
+        column = frame.column(position) if self.is_arrow else frame.to_series(position).to_arrow()
         return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
@@ -215,7 +215,7 @@ class PandasSource(Source):
         return taken.copy() if len(patches) > 50 else taken  # the copy defragments it
 
 
-def extend_index(index: Any, rows: Ints, made: Any) -> Any:
+def extend_index(index: Any, rows: Ints, made: Mask) -> Any:
     """The pandas index of these rows, in which made rows have labels of their own."""
     import pandas as pd
 

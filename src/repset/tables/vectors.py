@@ -6,14 +6,13 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from repset.arrays import Floats, Mask
 from repset.errors import InputError, listing
 from repset.tables.cells import (
     TEXT_GAPS,
     Cells,
-    blank,
+    comparable,
     decoded,
     factorize,
     is_text,
@@ -26,6 +25,8 @@ from repset.tables.labels import class_names
 from repset.tables.sources import open_source
 from repset.tables.table import Table
 from repset.tables.target import Target, is_pandas
+
+_FEW_CLASSES = 10
 
 
 def read_target(y: Any, table: Table, *, numeric: bool | None = False) -> Target:
@@ -42,21 +43,22 @@ def read_target(y: Any, table: Table, *, numeric: bool | None = False) -> Target
     if is_text(decoded(cells)):
         target = _merge_spellings(target)
 
-    glance = draft("target", 0, cells, Role.IGNORED)
+    distinct = len(target.classes)
+    # Among many numbers, a stray word must not turn them all into classes.
+    wary = numeric is None and distinct > _FEW_CLASSES
+    glance = draft("target", 0, cells, None if wary else Role.IGNORED)
     if glance.column.kind is not Kind.NUMBER:
         return target
-    values = glance.readings[None][1]
+    _, values = next(iter(glance.readings.values()))
     _refuse_gaps(np.isnan(values), "target")
-    _refuse_infinity(values, "target")
-    distinct, fractional = len(target.classes), bool((values % 1).any())
-    mostly_distinct = distinct > len(values) / 2
     if numeric is None:
-        if (
-            fractional
-            or distinct > min(max(10, len(values) ** 0.5), 100)
-            or (mostly_distinct and distinct > 5)
-        ):
-            return replace(rows, values=_numbers(cells, table, "target"))
+        values = _numbers(cells, table, "target")
+    _refuse_infinity(values, "target")
+    fractional, mostly_distinct = bool((values % 1).any()), distinct > len(values) / 2
+    if numeric is None:
+        many = distinct > np.clip(len(values) ** 0.5, _FEW_CLASSES, 100)
+        if fractional or many or (mostly_distinct and distinct > 5):
+            return replace(rows, values=values)
     elif (fractional and (distinct > 20 or mostly_distinct)) or (mostly_distinct and distinct > 50):
         raise InputError(
             f"Unknown label type: the target is continuous, with {distinct:,} distinct numbers in "
@@ -83,22 +85,11 @@ def read_groups(g: Any, table: Table) -> Target:
 
 def _aligned(given: Any, table: Table, what: str) -> tuple[Target, Cells]:
     """The cells in the table's row order, and a target without values that leads back to them."""
-    if nw.dependencies.is_polars_series(given):
-        cells = to_cells(given.to_arrow())
-    elif isinstance(given, pa.Array | pa.ChunkedArray) or nw.dependencies.is_pandas_series(given):
-        cells = to_cells(given)
-    else:
-        if not isinstance(given, list | tuple) and not hasattr(given, "columns"):
-            given = np.asarray(given)
-        array = np.array(given, dtype=object) if isinstance(given, list | tuple) else given
-        if len(array.shape) == 1:
-            cells = to_cells(array)
-        elif array.shape[1:] == (1,):
-            cells = open_source(array).cells(0)
-        else:
-            raise InputError(
-                f"The {what} should be a 1d array, one value per row, not of shape {array.shape}."
-            )
+    if not isinstance(given, list | tuple | pa.Array | pa.ChunkedArray):
+        given = given if hasattr(given, "shape") else np.asarray(given)
+    cells = _only_column(
+        np.array(given, object) if isinstance(given, list | tuple) else given, what
+    )
     _check_length(len(cells), table, what)
     origin = np.arange(len(cells))
     index = table.index if is_pandas(given) else None
@@ -113,17 +104,22 @@ def _aligned(given: Any, table: Table, what: str) -> tuple[Target, Cells]:
     return Target(np.empty(0), np.empty(0), given, origin), cells
 
 
+def _only_column(given: Any, what: str) -> Cells:
+    shape = given.shape if hasattr(given, "shape") else (len(given),)
+    if len(shape) == 1:
+        return to_cells(given.to_arrow() if nw.dependencies.is_polars_series(given) else given)
+    if shape[1:] == (1,):
+        return open_source(given).cells(0)
+    raise InputError(f"The {what} should be a 1d array, one value per row, not of shape {shape}.")
+
+
 def _same_labels(one: Any, other: Any) -> bool:
     return bool(one.nlevels == other.nlevels and one.isin(other).all() and other.isin(one).all())
 
 
 def _classes(rows: Target, cells: Cells, what: str) -> Target:
-    cells = decoded(cells)
-    if is_text(cells):
-        cells = tidy(cells, TEXT_GAPS)
-    elif pa.types.is_floating(cells.type):
-        cells = pc.add(blank(cells, pc.is_nan(cells)), pa.scalar(0, cells.type))  # -0.0 is 0
-    labels, codes = factorize(cells)
+    cells = comparable(cells)
+    labels, codes = factorize(tidy(cells, TEXT_GAPS) if is_text(cells) else cells)
     _refuse_gaps(codes < 0, what)
     classes = labels.to_numpy(zero_copy_only=False, writable=True)
     if isinstance(rows.given, np.ndarray) and rows.given.dtype.kind in "US":

@@ -1,0 +1,90 @@
+"""Which columns are used, and how the user overrules that."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from repset.errors import InputError
+from repset.tables import Kind, Role, read_table
+
+FEATURE = [0, 1, 3, 7, 12, 20]
+BIG = 2**53 + 1
+
+
+def used(table):
+    return [column.name for column in table.used]
+
+
+def test_constants_and_identifiers_are_left_out_and_reported():
+    X = pd.DataFrame({"id": range(6), "x": FEATURE, "five": 5, "code": list("abcdef"), "gap": None})
+    table = read_table(X)
+    assert [column.describe() for column in table.columns] == [
+        "identifier, not used",
+        "number",
+        "constant, not used",
+        "identifier, not used",
+        "constant, not used",
+    ]
+    assert_array_equal(table.hashes(), read_table(np.c_[FEATURE]).hashes())
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role"),
+    [
+        ("PassengerId", [5, 90, 17, 3], Role.IDENTIFIER),
+        ("customer id", ["5", "90", "17", ""], Role.IDENTIFIER),
+        ("paid", [5, 90, 17, 3], Role.USED),
+        ("id", [5, 5, 17, 3], Role.USED),
+        ("id", [0.5, 1.5, 2.5, 3.5], Role.USED),
+        ("n", [12, 10, 11, 13], Role.IDENTIFIER),
+        ("n", [BIG + i for i in range(4)], Role.IDENTIFIER),
+        ("n", [str(10**22 + i) for i in range(4)], Role.IDENTIFIER),
+        ("n", list(range(0, 98, 2)), Role.USED),
+        ("n", list(range(0, 100, 2)), Role.IDENTIFIER),
+        ("n", list(range(0, 150, 3)), Role.USED),
+        ("note", ["a", "b", "c"] + [""] * 20, Role.USED),
+        ("ticked", ["x", "", "x", ""], Role.USED),
+        ("day", pd.date_range("2024-01-01", periods=5), Role.USED),
+    ],
+)
+def test_identifier_rule(name, cells, role):
+    X = pd.DataFrame({name: cells, "x": np.arange(len(cells)) / 3})
+    assert read_table(X).columns[0].role is role
+
+
+def test_the_likeliest_feature_returns_when_nothing_else_is_left():
+    X = pd.DataFrame({"id": range(6), "x": range(6), "five": 5, "code": list("abcdef")})
+    assert used(read_table(X)) == ["x"]
+    assert used(read_table(X[["five"]])) == ["five"]
+    with pytest.raises(InputError, match="Every column is ignored"):
+        read_table(X, ignore=list(X))
+
+
+def test_unnamed_columns_are_all_used():
+    X = np.c_[range(6), np.ones(6), FEATURE]
+    assert used(read_table(X)) == used(read_table(pd.DataFrame(X))) == ["0", "1", "2"]
+
+
+def test_the_user_overrules_by_name_or_position():
+    X = pd.DataFrame({" Id": range(6), "x": FEATURE, "code": list("abcdef"), "zip": [1, 9] * 3})
+    table = read_table(X, numeric="id", categorical=["CODE", -1], ignore=1)
+    assert used(table) == [" Id", "code", "zip"]
+    assert table.is_category.tolist() == [False, True, True]
+    with pytest.raises(InputError, match=r"no column 'cod'. Did you mean 'code'"):
+        read_table(X, ignore="cod")
+    with pytest.raises(InputError, match=r"no column 4"):
+        read_table(X, ignore=4)
+    with pytest.raises(InputError, match="both categorical and numeric"):
+        read_table(X, categorical="x", numeric="x")
+
+
+def test_roles_are_decided_once_and_further_wishes_apply_on_top():
+    X = pd.DataFrame({"x": FEATURE, "size": [1, 1, 2, 2, 5, 5], "c": list("aabbcc")})
+    part = read_table(X).take([0, 1]).append([[2, 5, 1]], like=[0])
+    assert read_table(part) is part
+    assert read_table(part, categorical="c", numeric="x") is part
+    again = read_table(part, categorical="size", ignore="c")
+    assert again.used[1].kind is Kind.CATEGORY
+    assert_array_equal(again.values, [[0, 0], [1, 0], [2, 2]])
+    assert again.made.tolist() == [False, False, True]
