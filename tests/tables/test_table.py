@@ -169,6 +169,16 @@ def test_any_object_can_be_a_category():
     assert_array_equal(native.dtypes, X.dtypes)
 
 
+def test_periods_and_string_views_keep_their_type():
+    periods = pd.DataFrame({"p": pd.PeriodIndex(["2020-01", "2020-05", "2020-01"], freq="M")})
+    native = read_table(periods).append([[1]], like=[0]).native()
+    assert native["p"].iloc[-1] == pd.Period("2020-05")
+    views = pa.table({"v": pa.array(["1.5", "2.5"], pa.string_view())})
+    native = read_table(views).append([[2]], like=[0]).native()
+    assert native.schema == views.schema
+    assert native["v"].to_pylist() == ["1.5", "2.5", "2.0"]
+
+
 def test_polars_enums_and_nans():
     X = pl.DataFrame(
         {"e": pl.Series(list("bab"), dtype=pl.Enum(["b", "a"])), "x": [1, np.nan, 2.0]},

@@ -23,7 +23,7 @@ def to_cells(column: Any) -> Cells:
     """The cells of a series, array or list. What Arrow has no plain type for becomes text."""
     if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
         column = column.astype(np.promote_types(column.dtype, f"{column.dtype.kind}8[s]"))
-    if isinstance(column, pa.Array | pa.ChunkedArray):
+    if is_arrow := isinstance(column, pa.Array | pa.ChunkedArray):
         cells = column
     else:
         try:
@@ -40,7 +40,7 @@ def to_cells(column: Any) -> Cells:
         return cells.cast(pa.large_string())
     if is_text(cells) or pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type):
         return cells
-    return _spelled(cells.to_pylist())
+    return _spelled(cells.to_pylist() if is_arrow else column)
 
 
 def _spelled(items: Any) -> Cells:

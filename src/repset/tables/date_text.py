@@ -134,7 +134,7 @@ def _seconds(text: Cells, day_first: bool) -> Floats:
         return floats(pc.binary_length(field(name)))
 
     def starts(name: str, letter: str) -> Mask:
-        return floats(pc.starts_with(pc.ascii_upper(field(name)), letter)) == 1
+        return np.asarray(pc.starts_with(pc.ascii_upper(field(name)), letter))
 
     first, second, third = number("first"), number("second"), number("third")
     month_second = month_named("second")

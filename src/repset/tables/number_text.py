@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -61,7 +62,7 @@ class NumberText:
         return pc.replace_substring(pc.replace_substring_regex(text, separator, ""), ",", ".")
 
 
-_COMMA = NumberText(",")
+_Readings: TypeAlias = dict[str | None, tuple[NumberText, Floats]]
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
@@ -75,26 +76,37 @@ def plain_numbers(cells: Cells) -> Floats | None:
     return values
 
 
-def number_readings(cells: Cells) -> dict[str | None, tuple[NumberText, Floats]]:
+def number_readings(cells: Cells) -> _Readings:
     """The cells read with each decimal mark that may be theirs; None where they show no mark."""
-    if (values := plain_numbers(cells)) is None:
-        values = plain_numbers(cells := tidy(cells))
-    if values is not None:
-        style = NumberText(decimals=_decimals(cells))
-        if style.decimals == 0:
-            return {None: (replace(style, width=_padded_width(cells)), values)}
-        if style.decimals is None:
-            return {"." if pc.match_substring(cells, ".").true_count else None: (style, values)}
-        # In 1.234 the point may group digits, unless some cell cannot be read that way.
-        head = cells[:_SAMPLE]
-        if style.decimals != 3 or (np.isnan(style.read(head)) != np.isnan(_COMMA.read(head))).any():
-            return {".": (style, values)}
+    return (
+        _bare(cells, ".") or _bare(text := tidy(cells), ".") or _bare(text, ",") or _dressed(text)
+    )
 
-    sample = _sample(tidy(cells))
+
+def _bare(cells: Cells, mark: str) -> _Readings:
+    """The quick way, for numbers without groups or units whose decimal mark is beyond doubt."""
+    if mark == "," and pc.match_substring(cells, ".").true_count:
+        return {}
+    plain = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+    if (values := plain_numbers(plain)) is None:
+        return {}
+    style = NumberText(mark, decimals=_decimals(plain))
+    if style.decimals == 0:
+        return {None: (replace(style, width=_padded_width(plain)), values)}
+    if style.decimals == 3:  # in 1.234 the mark may group digits, unless some cell rules that out
+        grouped = NumberText("," if mark == "." else ".").read(cells[:_SAMPLE])
+        if np.array_equal(np.isnan(grouped), np.isnan(values[:_SAMPLE])):
+            return {}
+    shown = style.decimals or pc.match_substring(plain, ".").true_count
+    return {mark if shown else None: (style, values)}
+
+
+def _dressed(cells: Cells) -> _Readings:
+    sample = _sample(cells)
     units = Counter(match.groups("") for match in map(_UNITS.fullmatch, sample) if match)
     del units["", ""]
     prefix, suffix = max(sorted(units), key=units.__getitem__, default=("", ""))
-    readings: dict[str | None, tuple[NumberText, Floats]] = {}
+    readings: _Readings = {}
     for mark, separators in _SEPARATORS.items():
         inner = Counter(re.findall(rf"\d([{separators}])\d{{3}}", "\n".join(sample)))
         style = NumberText(mark, prefix, suffix, max(inner, key=inner.__getitem__, default=""))
@@ -116,9 +128,10 @@ def _padded_width(whole: Cells) -> int:
 
 
 def _decimals(plain: Cells) -> int | None:
+    """The most decimals in any cell; None for exponents and for all the digits of a float."""
     if pc.match_substring_regex(plain, "[eE]").true_count:
         return None
-    point = pc.find_substring(plain, ".")
-    digits = pc.subtract(pc.binary_length(plain), point).filter(pc.greater_equal(point, 0))
-    decimals: int = (pc.max(digits).as_py() or 1) - 1
+    points = pc.find_substring(plain, ".").fill_null(-1).to_numpy()
+    lengths = pc.binary_length(plain).fill_null(0).to_numpy()
+    decimals = int(((lengths - points - 1) * (points >= 0)).max(initial=0))
     return decimals if decimals < 15 else None

@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Ints, Mask
+from repset.arrays import Ints
 from repset.errors import InputError, listing
 from repset.tables.cells import Cells, to_cells
 
@@ -30,7 +30,8 @@ class Source(ABC):
 
     def __init__(self, data: Any) -> None:
         self.data = data
-        self.n_rows, self.n_columns = data.shape
+        self.n_rows: int = data.shape[0]
+        self.n_columns: int = data.shape[1]
         self.names: list[str] | None = None
         self.index: Any = None  # pandas only
         self.is_matrix = False  # all numbers, of one type
@@ -153,6 +154,10 @@ class ArrowSource(Source):
         return to_cells(self._column(self.data, position))
 
     def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        if self.is_arrow and pa.string_view() in (schema := self.data.schema).types:
+            # Arrow cannot take rows of string views.
+            plain = [f.with_type(pa.string()) if f.type == pa.string_view() else f for f in schema]
+            return ArrowSource(self.data.cast(pa.schema(plain))).take(rows, patches).cast(schema)
         taken = self.data.take(rows) if self.is_arrow else self.data[rows]
         for position, at, cells, donors in patches:
             column, picks = self._column(taken, position), np.arange(len(rows))
@@ -213,23 +218,3 @@ class PandasSource(Source):
             column.iloc[at] = new
             taken.isetitem(position, column.astype(dtype))
         return taken.copy() if len(patches) > 50 else taken  # the copy defragments it
-
-
-def extend_index(index: Any, rows: Ints, made: Mask) -> Any:
-    """The pandas index of these rows, in which made rows have labels of their own."""
-    import pandas as pd
-
-    count = int(made.sum())
-    if not count:
-        return index.take(rows)
-    if index.dtype.kind in "iuf":
-        start = int(index.max()) + 1
-        new = pd.Index(np.arange(count, dtype=f"{index.dtype.kind}8") + start)
-    else:
-        taken = set(index.get_level_values(0))
-        names = (f"made-{number}" for number in range(count + len(taken)))
-        new = pd.Index([name for name in names if name not in taken][:count])
-        if index.nlevels > 1:
-            new = pd.MultiIndex.from_arrays([new, *[[None] * count] * (index.nlevels - 1)])
-    picks = np.where(made, len(index) + np.cumsum(made) - 1, rows)
-    return index.append(new).take(picks).set_names(index.names)

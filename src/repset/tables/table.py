@@ -12,8 +12,9 @@ from repset.errors import InputError
 from repset.tables.columns import Column, Kind
 from repset.tables.formats import nearest
 from repset.tables.hashing import Hashes, hash_rows
+from repset.tables.index import extend_index
 from repset.tables.layout import Layout
-from repset.tables.sources import Patch, Source, extend_index, open_source
+from repset.tables.sources import Patch, Source, open_source
 
 MAX_DENSE_CELLS = 250_000_000  # 2 GB of float64
 
@@ -138,7 +139,7 @@ class Table:
         made, new = np.flatnonzero(self.made), self._made_values()
         changed = _differ(new, self._real_values(self.origin[made]))
         patches = [Patch(column.position, made) for column in self.columns if column.identifies]
-        for place in np.flatnonzero(changed.any(axis=0)):
+        for place in np.flatnonzero(changed.any(axis=0)).tolist():
             column, values = self.used[place], new[:, place]
             gaps = np.isnan(values)
             if (emptied := changed[:, place] & gaps).any():
@@ -161,7 +162,7 @@ class Table:
         return Patch(column.position, rows, column.format.write(values))
 
     def _made_values(self) -> Floats:
-        return self.new[self.rows[self.made] - self.source.n_rows]
+        return self.new.take(self.rows[self.made] - self.source.n_rows, axis=0)
 
     def _real_values(self, rows: Ints) -> Floats:
         if isinstance(self.real, np.ndarray):

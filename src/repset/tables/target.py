@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from repset.arrays import Array, Ints
 from repset.errors import InputError, unknown
-from repset.tables.sources import extend_index
+from repset.tables.index import extend_index
 from repset.tables.table import Table, as_positions
 
 
