@@ -100,8 +100,8 @@ def test_the_header_is_found(content, names, saved):
 
 
 def test_options_overrule_what_is_found(saved):
-    source = saved("я;1\nб;2\n".encode("cp1251"))
-    assert read_file(source, encoding="cp1251").cells["1"].to_pylist() == ["я", "б"]
+    source = saved("я;1\nж;2\n".encode("cp1251"))
+    assert read_file(source, encoding="cp1251").cells["1"].to_pylist() == ["я", "ж"]
     assert read_file(source, encoding="cp1251", header=True).cells.column_names == ["я", "1"]
     assert read_file(source, separator="tab", header=False).cells.shape == (2, 1)
 

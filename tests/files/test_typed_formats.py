@@ -47,6 +47,28 @@ def test_text_gains_the_types_that_lose_nothing(name, saved, rewritten):
     assert read_file(rewritten(saved(TEXT), name)).cells.to_pydict() == TYPED
 
 
+def test_local_spellings_gain_types_unless_in_doubt(saved, rewritten, tmp_path):
+    source = saved("x;n;day;when;price;ok\n1,5;1.234;31.01.2024;2024-01-02T03:04+01:00;5 €;yes\n")
+    assert pq.read_table(rewritten(source, "out.parquet")).to_pylist() == [
+        {
+            "x": 1.5,
+            "n": 1234,
+            "day": date(2024, 1, 31),
+            "when": "2024-01-02T03:04+01:00",
+            "price": "5 €",
+            "ok": "yes",
+        }
+    ]
+    source = saved("n;day\n1,234;01/02/2024\n")
+    for told, row in [
+        ({}, {"n": "1,234", "day": "01/02/2024"}),
+        ({"decimal": ",", "day_first": True}, {"n": 1.234, "day": date(2024, 2, 1)}),
+    ]:
+        table = read_file(source, **told)
+        write_file(table.cells, tmp_path / "out.parquet", table)
+        assert pq.read_table(tmp_path / "out.parquet").to_pylist() == [row]
+
+
 def test_the_parts_of_a_file_get_the_same_types(saved, rewritten):
     whole = pq.read_schema(rewritten(saved(TEXT), "whole.parquet"))
     for rows in (slice(1, 2), slice(0, 0)):

@@ -1,21 +1,19 @@
 """Columns as text for formats without types, and with types for those that have them."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from repset.errors import InputError
+from repset.tables.cells import tidy
+from repset.tables.columns import Kind, Role
 from repset.tables.files.table_file import TableFile
+from repset.tables.formats import DAY
+from repset.tables.kinds import Draft, conventions, draft, settle
 
-_GAPS = pa.array(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"])
-# No leading zeros and no plus sign: those mark codes and telephone numbers.
-_WHOLE = r"-?(0|[1-9]\d*)"
-_DAY = r"\d{4}-\d\d-\d\d"
-_SPELLINGS = (
-    (_WHOLE, pa.int64()),
-    (r"-?(0|[1-9]\d{0,14}|(0|[1-9]\d*)?\.\d+)([eE][-+]?\d\d?)?", pa.float64()),
-    (r"(?i:true|false)", pa.bool_()),
-    (_DAY, pa.date32()),
-    (_DAY + r"([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", pa.timestamp("us")),
-)
+# Leading zeros and plus signs mark codes, and a float would round a long ID or drop a unit.
+_MORE_THAN_A_NUMBER = r"^-?0\d|^\+\d+$|^-?\d{16,}$|[^-−+\d\s.,'eE\x{a0}\x{202f}]"
+_MORE_THAN_A_MOMENT = r":\d\d([.,]\d+)?\s*([-+Z]|UTC|GMT)|:\d\d[.,]\d{7}"
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -41,32 +39,52 @@ def with_types(cells: pa.Table, like: TableFile) -> pa.Table:
     """
     if like.typed:
         return cells
-    source = dict(zip(like.cells.column_names, like.cells.columns, strict=True))
-    columns = []
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if name in source and pa.types.is_string(source[name].type):
-            both = pa.chunked_array([*as_text(column).chunks, *source[name].chunks], pa.string())
-            typed = _text(both) if name in like.categorical else _typed(both)
-            column = typed[: len(column)]
-        columns.append(column)
-    return pa.Table.from_arrays(columns, cells.column_names)
+    columns = dict(zip(cells.column_names, cells.columns, strict=True))
+    drafts = []
+    for name, whole in zip(like.cells.column_names, like.cells.columns, strict=True):
+        if name in columns and pa.types.is_string(whole.type):
+            text = as_text(columns[name])
+            columns[name] = pc.if_else(pc.equal(text, ""), None, text)
+            both = pa.concat_arrays([*text.chunks, *whole.chunks])
+            if name in like.categorical:
+                continue
+            # As an ignored column it raises no doubts: one stray cell leaves it text.
+            if draft(name, 0, both, Role.IGNORED).column.kind is not Kind.CATEGORY:
+                drafts.append(draft(name, 0, both))
+    shown = conventions(drafts)
+    decimal = like.decimal or next((mark for mark in ".," if shown & {".", ","} == {mark}), None)
+    order = shown & {True, False}
+    day_first = order.pop() if like.day_first is None and len(order) == 1 else like.day_first
+    for each in drafts:
+        if (typed := _typed(each, decimal, day_first)) is not None:
+            columns[each.column.name] = typed[: cells.num_rows]
+    return pa.table(columns)
 
 
-def _typed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    values = pc.utf8_trim_whitespace(column)
-    values = pc.if_else(pc.is_in(values, _GAPS), None, values)
-    for spelling, kind in _SPELLINGS:
-        if all(_all_match(part, spelling) for part in (values[:100], values)):
-            try:
-                return values.cast(kind) if values.null_count < len(values) else _text(column)
-            except pa.ArrowInvalid:  # past 64 bits, or no day of the calendar
-                break
-    return _text(column)
+def _typed(column: Draft, decimal: str | None, day_first: bool | None) -> pa.Array | None:
+    """The column's values, or None where they are in doubt or the text says more than they do."""
+    try:
+        [(read, values)] = settle([column], decimal, day_first)
+    except InputError:
+        return None
+    text, gaps = tidy(column.cells), np.isnan(values)
 
+    def holds(pattern: str) -> bool:
+        return bool(pc.match_substring_regex(text, pattern).true_count)
 
-def _all_match(values: pa.ChunkedArray, spelling: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(values, f"^{spelling}$"), min_count=0).as_py())
-
-
-def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.if_else(pc.equal(column, ""), None, column)
+    if gaps.all():
+        return None
+    if read.kind is Kind.BOOLEAN:
+        return None if holds("^[^tfTF]|^.$") else pa.array(values > 0.5, mask=gaps)
+    if read.kind is Kind.DATE:
+        ticks = np.rint(np.nan_to_num(values) * 1e6).astype(np.int64)
+        moments = pa.array(ticks, pa.timestamp("us"), mask=gaps)
+        if holds(_MORE_THAN_A_MOMENT):
+            return None
+        return moments if (values[~gaps] % DAY).any() else moments.cast(pa.date32())
+    if not holds(r"[^-\d]|^-?0\d"):
+        try:
+            return text.cast(pa.int64())
+        except pa.ArrowInvalid:  # past 64 bits
+            return None
+    return None if holds(_MORE_THAN_A_NUMBER) else pa.array(values, mask=gaps)

@@ -17,7 +17,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
-from xlsxwriter.utility import xl_cell_to_rowcol
 
 from repset.errors import InputError, listing, unknown
 from repset.tables.files import limits
@@ -29,9 +28,12 @@ from repset.tables.files.tidy import tidy
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_575, 16_384, 32_767
 _DAY_ZERO = datetime(1899, 12, 31)
 _DATE_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
+# A cell that holds only a format is an empty element, and does not match.
+_FILLED_CELL = re.compile(rb"""r=["']([A-Za-z]{1,99})(\d{1,99})["'][^>/]*>""")
 
-# It would print a line for each empty column.
-logging.getLogger("fastexcel").addHandler(logging.NullHandler())
+# They would print a line for each empty column, and for a missing colour theme.
+for _library in ("fastexcel", "calamine"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
             else:
                 sheet.write_string(row, column, text)
 
-    cells = with_types(cells, like)
+    if layout is not like.layout:
+        cells = with_types(cells, like)
     columns = [_plain(column) for column in cells.columns]
     numbers = [layout.numbers.get(name, ()) for name in cells.column_names]
     for place, (name, column) in enumerate(zip(cells.column_names, columns, strict=True)):
@@ -118,7 +121,7 @@ def _read_sheet(book: fastexcel.ExcelReader, options: ReadOptions) -> TableFile:
         notes += (f"Read the sheet {name!r}; give --sheet to choose from {sheets}.",)
     named = zip(cells.column_names, kept, strict=True)
     layout = ExcelLayout(name, head.named, {own: numbers[at] for own, at in named if at in numbers})
-    return TableFile(cells, layout, head.notes + notes, typed=True)
+    return TableFile(cells, layout, head.notes + notes)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
@@ -149,10 +152,11 @@ def _check_size(path: Path) -> None:
             rows = columns = 0
             with book.open(part) as xml:
                 while block := xml.read(1 << 22) + xml.readline(1 << 10):
-                    rows = max([rows, *map(int, re.findall(rb'row r="(\d{1,9})"', block))])
-                    # Cells that hold only a format are empty elements, and do not count.
-                    for letters in set(re.findall(rb'c r="([A-Z]{1,3})\d+"[^>/]*>', block)):
-                        columns = max(columns, xl_cell_to_rowcol(f"{letters.decode()}1")[1] + 1)
+                    places = _FILLED_CELL.findall(block)
+                    rows = max([rows, *(int(row) for row in {row for _, row in places})])
+                    for letters in {letters for letters, _ in places}:
+                        digits = (letter - ord("A") + 1 for letter in letters.upper()[::-1])
+                        columns = max(columns, sum(d * 26**at for at, d in enumerate(digits)))
             remedy = "Delete stray cells far from the table, or save the sheet as CSV."
             limits.check(rows * columns, limits.IMPLIED_CELLS, "cells on a sheet", remedy)
 

@@ -1,6 +1,7 @@
 """The table of formats. A format is a module with a `read` and a `write` function."""
 
 from collections import Counter
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -36,6 +37,8 @@ def read_file(
     separator: str | None = None,
     sheet: str | int | None = None,
     header: bool | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
 ) -> TableFile:
     """Read a table in the format that its extension names.
 
@@ -45,6 +48,8 @@ def read_file(
         separator: The character between cells, or `tab` or `space`. Found by default.
         sheet: An Excel sheet's name or its number from 1. By default the first that holds cells.
         header: Whether the columns have names. Found by default.
+        decimal: As for `read_table`. It matters when the rows go to a format with types.
+        day_first: Likewise.
     """
     path = Path(path)
     try:
@@ -62,7 +67,7 @@ def read_file(
         raise InputError(f"Cannot read {path}. {error}") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}. {error.strerror or error}.") from None
-    return table
+    return replace(table, decimal=decimal, day_first=day_first)
 
 
 def write_file(cells: pa.Table, path: str | Path, like: TableFile | None = None) -> None:

@@ -14,12 +14,14 @@ from repset.tables.files.table_file import ReadOptions, TableFile
 def read(path: Path, options: ReadOptions) -> TableFile:
     with path.open("rb") as file:
         try:
-            return TableFile(pq.ParquetFile(file).read(), typed=True)
+            cells = pq.ParquetFile(file).read()
+            cells.validate(full=True)
         except (pa.ArrowException, OSError, UnicodeError):
             raise InputError(
                 "It is not a whole Parquet file. Check that its extension fits its format, or "
                 "export it again."
             ) from None
+    return TableFile(cells, typed=True)
 
 
 def write(cells: pa.Table, path: Path, like: TableFile) -> None:

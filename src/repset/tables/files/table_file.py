@@ -29,7 +29,9 @@ class TableFile:
         categorical: The columns that the file declares nominal.
         weights: The name of the column of `cells` that holds ARFF row weights. As a column they
             follow their rows, and they turn back into row weights in an ARFF output.
-        typed: Whether the format stores types, so that text in it is meant as text.
+        typed: Whether the format gives each column a type, so that text in it is meant as text.
+        decimal: The user's word on `1,234`, for writing text into a format with types.
+        day_first: The same for `01/02/2024`.
     """
 
     cells: pa.Table
@@ -38,6 +40,8 @@ class TableFile:
     categorical: tuple[str, ...] = ()
     weights: str | None = None
     typed: bool = False
+    decimal: str | None = None
+    day_first: bool | None = None
 
     def column(self, name: str | int) -> str:
         """The column that a user means by a name, a number from 1, `first` or `last`."""
