@@ -129,7 +129,8 @@ def _padded_width(whole: Cells) -> int:
 
 def _decimals(plain: Cells) -> int | None:
     """The most decimals in any cell; None for exponents and for all the digits of a float."""
-    if pc.match_substring_regex(plain, "[eE]").true_count:
+    raw = bytes(plain.buffers()[2] or b"")  # searched far faster, but may hold other cells too
+    if (b"e" in raw or b"E" in raw) and pc.match_substring_regex(plain, "[eE]").true_count:
         return None
     points = pc.find_substring(plain, ".").fill_null(-1).to_numpy()
     lengths = pc.binary_length(plain).fill_null(0).to_numpy()
