@@ -1,0 +1,38 @@
+"""Exact distance queries. Every method in repset finds its neighbours here.
+
+A query screens, then verifies:
+
+1. `sketch` turns the points into short float32 vectors that never overstate a distance.
+2. `tree` packs the sketches of nearby rows into leaves, inside nested boxes.
+3. `walk` takes a group of nearby queries through the boxes that they can reach.
+4. `tile` screens a leaf's rows against several queries at once, in vector registers.
+5. `exact` computes the distance of each survivor, directly and in float64.
+6. One of the `collectors` takes it in, and says how far its query still has to look.
+
+Steps 1 to 4 only skip rows that are certainly too far, so the answer is that of a plain search.
+`Search` is the way in. A `Pool` serves methods that add or remove one row at a time.
+"""
+
+from repset.neighbors.exact import TIE, distance, pairwise
+from repset.neighbors.farthest import farthest, farthest_pair
+from repset.neighbors.pool import Pool, admit, closest, evict, make_pool
+from repset.neighbors.search import Neighbors, Pairs, Search
+from repset.neighbors.votes import Vote, vote
+
+__all__ = [
+    "TIE",
+    "Neighbors",
+    "Pairs",
+    "Pool",
+    "Search",
+    "Vote",
+    "admit",
+    "closest",
+    "distance",
+    "evict",
+    "farthest",
+    "farthest_pair",
+    "make_pool",
+    "pairwise",
+    "vote",
+]

@@ -1,0 +1,92 @@
+"""The farthest rows.
+
+Two rows are at most as far apart as their distances from a central point add up to. So rows are
+tried from the outside in, until none can be far enough.
+"""
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.neighbors.collectors import Nearest, sort_heaps, take
+from repset.neighbors.exact import TIE, distance, pairwise
+from repset.neighbors.search import Among, Neighbors, Search
+from repset.runtime.compiling import kernel
+from repset.runtime.threads import in_chunks
+from repset.space import Form, Points
+
+CHUNK_PAIRS = 4_000_000
+
+
+def farthest(search: Search, k: int, of: Among = None, among: Among = None) -> Neighbors:
+    """The k farthest rows, farthest first. Where rows run out: -1 and minus infinity."""
+    of, among = search.positions(of), search.without_spare_copies(among, k + 1)
+    radii = _radii(search, among)
+    among = among[np.argsort(-radii[among])]
+    outer = search.points.take(among)
+    found = Nearest(np.full((len(of), k), -1), np.full((len(of), k), np.inf))
+
+    def find(span: slice) -> None:
+        heaps = Nearest(found.rows[span], found.distances[span])
+        _scan(search.points, of[span], outer, among, radii, heaps)
+        sort_heaps(heaps)
+
+    size = 1 + CHUNK_PAIRS // (1 + len(among))
+    list(in_chunks(find, len(of), size, search.threads, "Finding the farthest rows"))
+    return Neighbors(found.rows, -found.distances)
+
+
+def farthest_pair(search: Search, among: Among = None) -> tuple[int, int, float]:
+    """The two rows farthest apart, lower position first, and their distance."""
+    among = search.without_spare_copies(among, 2)
+    radii = _radii(search, among)
+    among = among[np.argsort(-radii[among])]
+    outer, radii = search.points.take(among), radii[among]
+    best = [(np.inf, -1, -1)]
+
+    def find(span: slice) -> None:
+        best.append(_best_pair(outer, among, radii, span.start, span.stop, min(best)))
+
+    size = 1 + CHUNK_PAIRS // len(among)
+    for _ in in_chunks(find, len(among), size, search.threads, "Finding the farthest pair"):
+        pass
+    negated, first, second = min(best)
+    return first, second, -negated
+
+
+def _radii(search: Search, among: Ints) -> Floats:
+    """Each row's distance from the middle of `among`, rounded up."""
+    points = search.points
+    if points.has_nan or points.form == Form.MEAN_OF_KNOWN or not len(among):
+        return np.full(points.n_rows, np.inf)  # the triangle inequality may not hold
+    middle = points.take(among[:1])._replace(
+        coordinates=points.coordinates[among].mean(axis=0, keepdims=True), spread=np.zeros(1)
+    )
+    return pairwise(points, middle)[:, 0] * (1 + 10 * TIE)
+
+
+@kernel
+def _scan(
+    points: Points, of: Ints, outer: Points, among: Ints, radii: Floats, heaps: Nearest
+) -> None:
+    for query, own in enumerate(of):
+        negated = np.inf
+        for place, row in enumerate(among):
+            if radii[own] + radii[row] < -negated:
+                break
+            if row != own:
+                negated = take(heaps, query, row, -distance(points, own, outer, place), negated)
+
+
+@kernel
+def _best_pair(
+    outer: Points, among: Ints, radii: Floats, start: int, stop: int, best: tuple[float, int, int]
+) -> tuple[float, int, int]:
+    for i in range(start, stop):
+        for j in range(i + 1, len(among)):
+            if radii[i] + radii[j] < -best[0]:
+                break
+            negated = -distance(outer, i, outer, j)
+            if negated <= best[0]:
+                pair = negated, min(among[i], among[j]), max(among[i], among[j])
+                best = pair if pair < best else best
+    return best

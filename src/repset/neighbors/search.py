@@ -1,0 +1,196 @@
+"""The queries that methods ask."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from repset.arrays import Floats, Ints, Mask
+from repset.neighbors.collectors import DONE, Count, Listing, Nearest, sort_heaps
+from repset.neighbors.copies import copy_numbers, first_copies
+from repset.neighbors.sketch import Sketcher
+from repset.neighbors.tree import Tree, build_tree, near_together
+from repset.neighbors.walk import GROUP, Group, Queries, walk
+from repset.runtime.threads import in_chunks, thread_count
+from repset.space import Points, Space
+
+Among: TypeAlias = Ints | Mask | None
+Of: TypeAlias = Among | Points
+Walk: TypeAlias = Callable[[Any], None]
+Result = TypeVar("Result")
+
+# A chunk is at most this many multiplications, a fraction of a second, and holds this many rows.
+CHUNK_WORK = 4_000_000_000
+CHUNK_RESULTS = 2_000_000
+WORTH_A_THREAD = 10_000_000
+
+
+class Neighbors(NamedTuple):
+    """Per query, rows by distance and then by position. Where rows run out: -1 and infinity."""
+
+    rows: Ints
+    distances: Floats
+
+
+class Pairs(NamedTuple):
+    """Queries, by their place in `of`, each beside a row that it found."""
+
+    queries: Ints
+    rows: Ints
+    distances: Floats
+
+
+class Search:
+    """Exact queries on the points of a space.
+
+    Each takes `of`, the rows that ask, and `among`, the rows that may be found: positions, a mask,
+    or None for all. `of` may also be other points of the space. Results follow the order of `of`
+    and name rows by position in the whole. A row never finds itself.
+    """
+
+    def __init__(self, space: Space, n_jobs: int | None = None) -> None:
+        self.points = space.points
+        self.threads = thread_count(n_jobs)
+        self._sketcher = Sketcher(space)
+        self.sketch = self._sketcher.sketch(self.points)
+        self._trees: list[tuple[Ints, Tree]] = []
+
+    def nearest(
+        self, k: int, of: Of = None, among: Among = None, within: Floats | float = np.inf
+    ) -> Neighbors:
+        """The k nearest rows, of those strictly closer than `within`."""
+        return self._nearest(k, of, among, within, slice(None))
+
+    def kth_distance(self, k: int, of: Of = None, among: Among = None) -> Floats:
+        """The distance to the k-th nearest row, in memory that does not grow with k."""
+        return self._nearest(k, of, among, np.inf, slice(-1, None)).distances[:, 0]
+
+    def nearest_enemy(self, labels: Ints, of: Among = None, among: Among = None) -> Neighbors:
+        """The nearest row with another label, as flat arrays."""
+        of, among = self.positions(of), self.positions(among)
+        found = Neighbors(np.full(len(of), -1), np.full(len(of), np.inf))
+        for label in np.unique(labels[of]):
+            asking = labels[of] == label
+            rows, distances = self.nearest(1, of[asking], among[labels[among] != label])
+            found.rows[asking], found.distances[asking] = rows[:, 0], distances[:, 0]
+        return found
+
+    def count_closer(
+        self, radius: Floats | float, of: Of = None, among: Among = None, cap: int | None = None
+    ) -> Ints:
+        """How many rows are strictly closer than `radius`. Counting stops at `cap`."""
+        cap = self.points.n_rows if cap is None else cap
+        counts = np.zeros(self.size(of), dtype=np.int64)
+
+        def count(chunk: Ints, walk: Walk) -> None:
+            tally = Count(counts[chunk], cap)
+            walk(tally)
+            counts[chunk] = tally.counts
+
+        radius = np.where(np.greater(radius, 0) & (cap > 0), radius, DONE)
+        list(self.sweep(count, radius, of, self.without_spare_copies(among, cap + 1)))
+        return counts
+
+    def pairs_within(
+        self, radius: Floats | float, of: Of = None, among: Among = None
+    ) -> Iterator[Pairs]:
+        """Every row at most `radius` away, in batches. A query's pairs come in one batch."""
+
+        def list_pairs(chunk: Ints, walk: Walk) -> Pairs:
+            walk(pairs := Listing.with_room(64 * len(chunk)))
+            if (found := pairs.found[0]) > len(pairs.rows):
+                walk(pairs := Listing.with_room(found))
+            return Pairs(chunk[pairs.queries[:found]], pairs.rows[:found], pairs.distances[:found])
+
+        return self.sweep(list_pairs, radius, of, among, results_per_query=self.size(among))
+
+    def sweep(
+        self,
+        task: Callable[[Ints, Walk], Result],
+        radius: Floats | float,
+        of: Of,
+        among: Among,
+        results_per_query: int = 1,
+    ) -> Iterator[Result]:
+        """Yield `task(chunk, walk)` for chunks of nearby queries, run on threads.
+
+        `chunk` holds their places in `of`; `walk(collector)` searches for them.
+        """
+        if isinstance(of, Points):
+            sketch, rows = self._sketcher.sketch(of), np.arange(of.n_rows)
+        else:
+            sketch, rows = self.sketch, self.positions(of)
+        tree = self._tree(self.positions(among))
+        order = near_together(tree, sketch, rows)
+        radii = np.broadcast_to(np.asarray(radius, dtype=np.float64), len(rows))
+
+        def run(span: slice) -> Result:
+            chunk = order[span]
+
+            def walk_chunk(collector: Any) -> None:
+                queries = Queries(sketch, rows[chunk], radii[chunk], sketch is self.sketch)
+                walk(tree, self.points, queries, collector, Group.for_tree(tree))
+
+            return task(chunk, walk_chunk)
+
+        size = self._chunk_size(len(rows), tree.panels.size, results_per_query)
+        return in_chunks(run, len(rows), size, self.threads, "Finding neighbours")
+
+    def positions(self, rows: Among) -> Ints:
+        if rows is None:
+            return np.arange(self.points.n_rows)
+        rows = np.asarray(rows)
+        return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
+
+    def size(self, rows: Of) -> int:
+        return rows.n_rows if isinstance(rows, Points) else len(self.positions(rows))
+
+    @cached_property
+    def first_copies(self) -> Ints | None:
+        """For each row, the first at the very same point. None if no two rows coincide."""
+        return first_copies(self.points)
+
+    def _nearest(
+        self, k: int, of: Of, among: Among, within: Floats | float, columns: slice
+    ) -> Neighbors:
+        shape = self.size(of), len(range(k)[columns])
+        found = Neighbors(np.empty(shape, dtype=np.int64), np.empty(shape))
+        radii = np.broadcast_to(np.asarray(within, dtype=np.float64), shape[0])
+
+        def find(chunk: Ints, walk: Walk) -> None:
+            heaps = Nearest(np.full((len(chunk), k), -1), radii[chunk, None].repeat(k, axis=1))
+            walk(heaps)
+            sort_heaps(heaps)
+            heaps.distances[heaps.rows < 0] = np.inf
+            found.rows[chunk] = heaps.rows[:, columns]
+            found.distances[chunk] = heaps.distances[:, columns]
+
+        if k:
+            list(self.sweep(find, radii, of, self.without_spare_copies(among, k + 1), k))
+        return found
+
+    def without_spare_copies(self, among: Among, needed: int) -> Ints:
+        """`among`, with only the first `needed` rows at any one point."""
+        among = self.positions(among)
+        if self.first_copies is None:
+            return among
+        among = np.sort(among)
+        return among[copy_numbers(self.first_copies[among]) < needed]
+
+    def _tree(self, rows: Ints) -> Tree:
+        """The tree of `rows`. The last two are kept, as methods tend to alternate."""
+        for known, tree in self._trees:
+            if np.array_equal(known, rows):
+                return tree
+        tree = build_tree(self.sketch, rows)
+        self._trees = [(rows, tree), *self._trees[:1]]
+        return tree
+
+    def _chunk_size(self, n_queries: int, work_per_query: int, results_per_query: int) -> int:
+        size = min(
+            max(n_queries // (8 * self.threads), WORTH_A_THREAD // work_per_query),
+            CHUNK_WORK // work_per_query,
+            CHUNK_RESULTS // max(results_per_query, 1),
+        )
+        return (size // GROUP + 1) * GROUP

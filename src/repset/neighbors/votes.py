@@ -1,0 +1,105 @@
+"""The k-nearest-neighbour vote, in which every row tied at the k-th distance takes part."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.neighbors.exact import TIE
+from repset.neighbors.search import Among, Neighbors, Of, Pairs, Search
+from repset.space import Points
+
+LISTED_AT_ONCE = 2_000_000
+
+
+class Vote(NamedTuple):
+    scores: Floats
+    """Per query and class, the votes cast."""
+    winners: Ints
+    """The class with most votes; of several, that of the nearest voter. -1 with no voters."""
+
+
+def vote(
+    search: Search,
+    k: int,
+    labels: Ints,
+    of: Of = None,
+    among: Among = None,
+    *,
+    weigh: Callable[[Pairs], Floats] | None = None,
+    near: Neighbors | None = None,
+) -> Vote:
+    """Let the k nearest rows vote with their `labels`, each with weight 1 or by `weigh`.
+
+    `near` saves the search, where the k + 1 or more nearest rows are known already.
+    """
+    if not isinstance(of, Points):
+        of = search.positions(of)
+    n_classes = int(labels.max()) + 1
+    scores = np.zeros((search.size(of), n_classes))
+    winners = np.full(len(scores), -1)
+    for pairs, copies in _voters(search, k, labels, of, search.positions(among), near):
+        queries, voted = pairs.queries, labels[pairs.rows]
+        weights = copies * (weigh(pairs) if weigh else 1.0)
+        np.add.at(scores.ravel(), queries * n_classes + voted, weights)
+        asked, firsts, sizes = np.unique(queries, return_index=True, return_counts=True)
+        most = np.repeat(scores[asked].max(axis=1), sizes)
+        leading = np.flatnonzero(scores[queries, voted] >= most * (1 - TIE))
+        winners[asked] = voted[leading[np.searchsorted(leading, firsts)]]
+    return Vote(scores, winners)
+
+
+def _voters(
+    search: Search, k: int, labels: Ints, of: Ints | Points, among: Ints, near: Neighbors | None
+) -> Iterator[tuple[Pairs, Ints | int]]:
+    """Batches of voters by query, distance and position, with how many rows each stands for."""
+    n_queries, step = search.size(of), max(1, LISTED_AT_ONCE // k)
+    radii = np.full(n_queries, np.nan)
+    for start in range(0, n_queries, step):
+        span = slice(start, start + step)
+        if near is None:
+            asking = of.take(span) if isinstance(of, Points) else of[span]
+            rows, distances = search.nearest(k + 1, asking, among)
+        else:
+            rows, distances = near.rows[span], near.distances[span]
+        reach = distances[:, k - 1] * (1 + TIE)
+        tied = (rows[:, k] >= 0) & (distances[:, k] <= reach)
+        radii[span][tied] = reach[tied]
+        listed = np.nonzero((rows[:, :k] >= 0) & ~tied[:, None])
+        yield Pairs(start + listed[0], rows[listed], distances[listed]), 1
+    if len(places := np.flatnonzero(~np.isnan(radii))):
+        asking = of.take(places) if isinstance(of, Points) else of[places]
+        for pairs, copies in _tied_voters(search, radii[places], labels, asking, among):
+            order = np.lexsort((pairs.rows, pairs.distances, pairs.queries))
+            order = order[copies[order] > 0]
+            yield (
+                Pairs(places[pairs.queries[order]], pairs.rows[order], pairs.distances[order]),
+                copies[order],
+            )
+
+
+def _tied_voters(
+    search: Search, radii: Floats, labels: Ints, of: Ints | Points, among: Ints
+) -> Iterator[tuple[Pairs, Ints]]:
+    """All rows within `radii`. The first of several identical rows votes for them all."""
+    if search.first_copies is None:
+        for pairs in search.pairs_within(radii, of, among):
+            yield pairs, np.ones_like(pairs.rows)
+        return
+    keys = search.first_copies * (labels.max() + 1) + labels
+    among = among[np.lexsort((among, keys[among]))]
+    _, starts, sizes = np.unique(keys[among], return_index=True, return_counts=True)
+    firsts = among[starts]
+    copies, seconds, stand_in = np.full((3, len(keys)), -1)
+    copies[firsts], seconds[firsts] = sizes, among[starts + (sizes > 1)]
+    stand_in[among] = np.repeat(firsts, sizes)
+
+    asking = of if isinstance(of, Points) else search.points.take(of)
+    for pairs in search.pairs_within(radii, asking, firsts):
+        votes = copies[pairs.rows]
+        if not isinstance(of, Points):  # a row does not vote for itself
+            own = of[pairs.queries]
+            votes -= pairs.rows == stand_in[own]
+            pairs = pairs._replace(rows=np.where(pairs.rows == own, seconds[own], pairs.rows))
+        yield pairs, votes

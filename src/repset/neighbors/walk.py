@@ -1,0 +1,177 @@
+"""Taking a group of queries through a tree."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.neighbors.collectors import take
+from repset.neighbors.exact import distance
+from repset.neighbors.sketch import Sketch
+from repset.neighbors.tile import HEIGHT, LANES, lowest_bit, screen_many, screen_one
+from repset.neighbors.tree import LEAF, Tree
+from repset.runtime.compiling import kernel, step
+from repset.space import Points
+
+GROUP = 64
+DEEPEST = 64
+# Covers the rounding of a squared radius, and of a distance to a box, in float32.
+LEEWAY = 1 + 1e-5
+
+
+class Queries(NamedTuple):
+    """Rows of `sketch` that look for others at most their radius away."""
+
+    sketch: Sketch
+    rows: Ints
+    radii: Floats
+    skip_self: bool
+
+
+class Group(NamedTuple):
+    """One thread's working memory for the queries that it has in hand."""
+
+    vectors: Floats
+    columns: Floats
+    """The same vectors transposed, to meet a box with all queries at once."""
+    squares: Floats
+    reaches: Floats
+    """How far away, squared, a box may be."""
+    limits: Floats
+    """How large the tile's sum may be."""
+    gaps: Floats
+    active: Ints
+    survivors: Ints
+    pending: Ints
+
+    @classmethod
+    def for_tree(cls, tree: Tree) -> "Group":
+        reaches, limits, gaps = np.zeros((3, GROUP), dtype=np.float32)
+        return cls(
+            np.zeros((GROUP, tree.panels.shape[1] - 1), dtype=np.float32),
+            np.zeros((tree.low.shape[1], GROUP), dtype=np.float32),
+            np.zeros(GROUP),
+            reaches,
+            limits,
+            gaps,
+            *(np.zeros(size, dtype=np.int64) for size in (GROUP + HEIGHT, HEIGHT, DEEPEST)),
+        )
+
+
+@kernel
+def walk(tree: Tree, points: Points, queries: Queries, collector: Any, group: Group) -> None:
+    """Hand `collector` every row of the tree within each query's radius, which it may narrow."""
+    for first in range(0, len(queries.rows), GROUP):
+        size = min(GROUP, len(queries.rows) - first)
+        for member in range(size):
+            _load(group, member, queries, first + member)
+        group.pending[0], waiting = 0, 1
+        while waiting:
+            waiting -= 1
+            node = group.pending[waiting]
+            if not tree.sizes[node] or not (n_active := _reach_box(tree, node, group, size)):
+                continue
+            if not tree.right[node]:
+                _scan_leaf(tree, node, points, queries, collector, group, first, n_active)
+                continue
+            near, far = node + 1, tree.right[node]
+            if group.columns[tree.axes[node], group.active[n_active // 2]] >= tree.cuts[node]:
+                near, far = far, near
+            group.pending[waiting], group.pending[waiting + 1] = far, near
+            waiting += 2
+
+
+@step
+def _load(group: Group, member: int, queries: Queries, query: int) -> None:
+    vector = queries.sketch.vectors[queries.rows[query]]
+    square = 0.0
+    for axis in range(len(vector)):
+        group.vectors[member, axis] = vector[axis]
+        square += np.float64(vector[axis]) ** 2
+    for axis in range(len(group.columns)):
+        group.columns[axis, member] = vector[axis]
+    group.squares[member] = square
+    _set_limits(group, member, queries, query)
+
+
+@step
+def _set_limits(group: Group, member: int, queries: Queries, query: int) -> None:
+    radius, sketch = queries.radii[query], queries.sketch
+    reach = (radius * sketch.zoom) ** 2 * LEEWAY + sketch.margins[queries.rows[query]]
+    if radius < 0:
+        reach = -np.inf
+    group.reaches[member], group.limits[member] = reach, reach - group.squares[member]
+
+
+@step
+def _reach_box(tree: Tree, node: int, group: Group, size: int) -> int:
+    """List in `group.active` the queries that reach a node's box, and return their number."""
+    gaps = group.gaps
+    for member in range(size):
+        gaps[member] = 0
+    for axis in range(len(group.columns)):
+        low, high, column = tree.low[node, axis], tree.high[node, axis], group.columns[axis]
+        for member in range(size):
+            value = column[member]
+            inside = value if value > low else low
+            gap = value - (inside if inside < high else high)
+            gaps[member] += gap * gap
+    n_active = 0
+    for member in range(size):
+        group.active[n_active] = member
+        n_active += gaps[member] <= group.reaches[member]
+    return n_active
+
+
+@step
+def _scan_leaf(
+    tree: Tree,
+    node: int,
+    points: Points,
+    queries: Queries,
+    collector: Any,
+    group: Group,
+    first: int,
+    n_active: int,
+) -> None:
+    """Screen a leaf's rows against the active queries, and verify the survivors."""
+    start = tree.first_leaf[node] * LEAF
+    stop = start + tree.sizes[node]
+    for spare in range(n_active, n_active + HEIGHT):
+        group.active[spare] = group.active[0]
+    for slot in range(start, stop, LANES):
+        panel = tree.panels[slot // LANES]
+        filled = -1 if stop - slot >= LANES else (1 << stop - slot) - 1
+        done = 0
+        while done < n_active:
+            members = group.active[done:]
+            if n_active - done > 2:
+                height = min(HEIGHT, n_active - done)
+                found = screen_many(panel, group.vectors, group.limits, members, group.survivors)
+            else:
+                height = 1
+                found = screen_one(panel, group.vectors, group.limits, members, group.survivors)
+            done += height
+            if not found:
+                continue
+            for i in range(height):
+                if bits := group.survivors[i] & filled:
+                    query = first + members[i]
+                    _verify(tree.rows[slot:], bits, points, queries, query, collector)
+                    _set_limits(group, members[i], queries, query)
+
+
+@step
+def _verify(
+    rows: Ints, bits: int, points: Points, queries: Queries, query: int, collector: Any
+) -> None:
+    own, radius = queries.rows[query], queries.radii[query]
+    while bits:
+        row = rows[lowest_bit(bits)]
+        bits &= bits - 1
+        if queries.skip_self and row == own:
+            continue
+        exact = distance(queries.sketch.points, own, points, row)
+        if exact <= radius:
+            radius = take(collector, query, row, exact, radius)
+    queries.radii[query] = radius

@@ -1,0 +1,1 @@
+"""How long work runs: compiled, on threads, with its progress shown."""

@@ -1,0 +1,26 @@
+"""Long work reports its progress here. The command line listens; a library call stays silent."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import TypeAlias
+
+Advance: TypeAlias = Callable[[int], None]
+Display: TypeAlias = Callable[[str, int], AbstractContextManager[Advance]]
+
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
+
+
+def progress(label: str, total: int) -> AbstractContextManager[Advance]:
+    """Open a piece of work; call what this yields with each number of units done."""
+    display = _display.get()
+    return display(label, total) if display else nullcontext(lambda done: None)
+
+
+@contextmanager
+def shown_on(display: Display) -> Iterator[None]:
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)

@@ -1,0 +1,66 @@
+"""Category columns as codes, so that their cost does not grow with their levels."""
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+
+
+class Categories:
+    """The levels of the category columns, numbered across all of them, with their shares.
+
+    Each column has one code more than it has levels, for any level not seen in fitting. A gap in
+    column j has the code -1 - j, which indexes a table from its end.
+    """
+
+    def __init__(self, values: Floats) -> None:
+        self._unseen = np.fmax.reduce(values, axis=0, initial=-1).astype(np.int32) + 1
+        self._first = np.cumsum(self._unseen + 1) - self._unseen - 1
+        self._shares = []
+        for column, unseen in zip(values.T, self._unseen, strict=True):
+            known = column[~np.isnan(column)].astype(np.intp)
+            self._shares.append(np.bincount(known, minlength=unseen + 1) / len(known))
+
+    def encode(self, values: Floats) -> Ints:
+        codes = np.minimum(values, self._unseen) + self._first
+        gaps = -1 - np.arange(len(self._first))
+        return np.where(np.isnan(codes), gaps, codes).astype(np.int32, order="C")
+
+    def expected_mismatches(self) -> Floats:
+        """Per code, the chance that it differs from whatever a gap hides."""
+        between_gaps = [shares @ shares for shares in reversed(self._shares)]
+        return 1 - np.concatenate([*self._shares, between_gaps])
+
+    def one_hot(self, codes: Ints, most_axes: int) -> list[Floats]:
+        """Per column, vectors that are 1 apart where levels differ; a gap is their mean.
+
+        Beyond `most_axes`, levels share axes, so the vectors never overstate a difference.
+        """
+        blocks = []
+        for column, first, shares in zip(codes.T, self._first, self._shares, strict=True):
+            width = min(len(shares) - 1, most_axes)
+            axes = np.argsort(np.argsort(-shares, kind="stable")) % width
+            vectors = np.vstack([np.eye(width), np.bincount(axes, shares, width)]) * np.sqrt(0.5)
+            blocks.append(vectors[np.where(column < 0, -1, axes[(column - first).clip(0)])])
+        return blocks
+
+
+class ClassProfiles:
+    """HVDM's view of category columns: each level is the vector of its class shares."""
+
+    def __init__(self, values: Floats, labels: Ints) -> None:
+        self.width = int(labels.max()) + 1
+        self._profiles = []
+        for column in values.T:
+            known = ~np.isnan(column)
+            levels = column[known].astype(np.intp)
+            # The last two rows serve unseen levels and gaps.
+            counts = np.zeros((levels.max() + 3, self.width))
+            np.add.at(counts, (levels, labels[known]), 1)
+            counts[-1] = np.nan
+            self._profiles.append(counts / counts.sum(axis=1, keepdims=True).clip(1))
+
+    def encode(self, values: Floats) -> list[Floats]:
+        return [
+            profiles[np.nan_to_num(np.minimum(column, len(profiles) - 2), nan=-1).astype(np.intp)]
+            for column, profiles in zip(values.T, self._profiles, strict=True)
+        ]

@@ -1,0 +1,64 @@
+"""Putting number columns on one scale."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from repset.arrays import Floats, Mask
+from repset.errors import InputError
+
+Scale: TypeAlias = Literal["range", "standard", "robust"] | None
+
+# Past this, the square of a difference overflows; under its inverse, it vanishes.
+LARGEST_UNSCALED = 1e150
+
+
+class Scaling(NamedTuple):
+    """Maps a column to (value × shrink − origin) ÷ unit.
+
+    `shrink` is a power of two, so it is exact, and it keeps 1e300 and 1e-300 from overflowing
+    on the way. A constant column has an infinite unit, and so counts for nothing.
+    """
+
+    shrink: Floats
+    origin: Floats
+    unit: Floats
+
+    def apply(self, numbers: Floats) -> Floats:
+        scaled: Floats = np.multiply(numbers, self.shrink, order="C")
+        scaled -= self.origin
+        scaled /= self.unit
+        return scaled
+
+
+def fit_scaling(numbers: Floats, scale: Scale, exempt: Mask) -> Scaling:
+    """Fit `scale` on columns that each hold a known value. Those `exempt` stay as they are."""
+    if scale is None:
+        return _no_scaling(numbers)
+    low, high = np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)
+    shrink = 2.0 ** -np.frexp(np.maximum(-low, high))[1].clip(-1000, 1000)
+    if scale == "range":
+        origin, unit = low * shrink, high * shrink - low * shrink
+    else:
+        shrunk = numbers * shrink
+        origin, unit = np.nanmean(shrunk, axis=0), np.nanstd(shrunk, axis=0)
+        if scale == "robust":
+            lower, origin, upper = np.nanpercentile(shrunk, [25, 50, 75], axis=0).reshape(3, -1)
+            # A column that is mostly one value has no interquartile range.
+            unit = np.where(upper > lower, upper - lower, unit)
+    unit[low == high] = np.inf
+    shrink[exempt], origin[exempt], unit[exempt] = 1, 0, 1
+    return Scaling(shrink, origin, unit)
+
+
+def _no_scaling(numbers: Floats) -> Scaling:
+    largest = max(
+        np.fmax.reduce(numbers, None, initial=0), -np.fmin.reduce(numbers, None, initial=0)
+    )
+    if largest > LARGEST_UNSCALED or 0 < largest < 1 / LARGEST_UNSCALED:
+        raise InputError(
+            f"Values of size {largest:.3g} are too extreme for distances without scaling. "
+            "Use scale='range'."
+        )
+    ones = np.ones(numbers.shape[1])
+    return Scaling(ones, 0 * ones, ones)
