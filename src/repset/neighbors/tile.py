@@ -56,9 +56,8 @@ def _tile(height: int) -> Tile:
 
         def broadcast(pointer: Any) -> Any:
             single = builder.insert_element(lanes(ir.Undefined), builder.load(pointer), word(0))
-            return builder.shuffle_vector(
-                single, single, ir.VectorType(ir.IntType(32), LANES)(None)
-            )
+            first_lane = ir.VectorType(ir.IntType(32), LANES)(None)
+            return builder.shuffle_vector(single, single, first_lane)
 
         width = builder.extract_value(vectors.shape, 1)
         chosen = [builder.load(at(queries, word(row))) for row in range(height)]

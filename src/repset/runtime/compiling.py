@@ -4,9 +4,11 @@ Neither relaxes floating-point rules, since ties and gaps decide results.
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,3 +30,18 @@ def step(function: Function) -> Function:
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(Function, numba.njit(_nrt=False, forceinline=True, **options)(function))
+
+
+def on_first_compile(announce: Callable[[], None]) -> AbstractContextManager[object]:
+    """Within this context, call `announce` once if anything has to be compiled."""
+    pending = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            if pending:
+                pending.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", Listener()))

@@ -1,0 +1,3 @@
+from repset.cli import main
+
+main()

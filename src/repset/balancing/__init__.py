@@ -1,0 +1,1 @@
+"""Methods that even out classes, by removing rows or by making them."""

@@ -1,0 +1,28 @@
+"""Random under-sampling."""
+
+import numpy as np
+
+from repset.sampler import Choice, Rows, Seeded, UnderSampler
+
+
+class RandomUnderSampler(Seeded, UnderSampler):
+    """Keep a random part of each large class.
+
+    Args:
+        replacement: Whether a row may be drawn, and so returned, more than once.
+    """
+
+    name = "random-under"
+    jobs = ("balance",)
+
+    replacement: bool = False
+
+    def _choose(self, rows: Rows) -> Choice:
+        sizes = self._sizes(rows)
+        reduced = sizes < rows.counts
+        drawn = [
+            rows.rng.choice(rows.of_class(label), sizes[label], replace=self.replacement)
+            for label in np.flatnonzero(reduced)
+        ]
+        untouched = np.flatnonzero(~reduced[rows.labels])
+        return Choice(np.concatenate([untouched, *drawn]), why_removed="not drawn at random")

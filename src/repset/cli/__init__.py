@@ -1,0 +1,40 @@
+"""The `repset` command.
+
+Each command imports what it needs inside its function, so that `--help` need not wait for it.
+"""
+
+import os
+import sys
+
+from cyclopts import App, Parameter
+
+from repset.cli.balance import balance
+from repset.cli.methods import methods
+from repset.errors import InputError
+
+app = App(
+    name="repset",
+    help="Choose the rows that a model should learn from.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
+)
+for command in (
+    balance,
+    methods,
+):
+    app.command(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, MemoryError) as error:
+        from repset.cli.console import tell
+
+        remedy = "There is not enough memory. Use fewer rows or columns."
+        tell(f"Error: {error if isinstance(error, InputError) else remedy}", "red")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr, flush=True)
+        os._exit(130)  # without waiting for kernels that are still running

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+from repset.cli.options import (
+    AS_FOUND,
+    Force,
+    Json,
+    Positive,
+    Reading,
+    Seed,
+    Settings,
+    parse_settings,
+)
+
+
+def balance(
+    file: Path,
+    /,
+    *,
+    target: str,
+    out: Path,
+    method: str = "knn-und-random",
+    settings: Settings = None,
+    ratio: float | None = None,
+    positive: Positive = None,
+    record: Path | None = None,
+    seed: Seed = 0,
+    json: Json = False,
+    force: Force = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Even out the classes of a training table.
+
+    Balance only the rows that a model will train on, never those that will test it.
+
+    Args:
+        file: The table.
+        target: The column that holds the classes.
+        out: The file to write. Its extension picks the format.
+        method: One of `repset methods`.
+        ratio: Minority ÷ majority afterwards, for methods that take a size. 1 by default.
+        record: Also write each row's fate, and the reason, to this file.
+    """
+    from repset.catalog import make_for
+    from repset.cli.console import run
+    from repset.workflow.sampling import sample_file
+
+    sampler = make_for("balance", method, parse_settings(settings), seed, ratio)
+    read = reading.reader(target=target, positive=positive)
+    run(lambda: sample_file(sampler, file, read, out, record, force), json)

@@ -1,0 +1,72 @@
+"""What a command says: its result on standard output, and all else on standard error."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import Progress
+
+from repset.errors import RepsetWarning
+from repset.report.as_json import to_json
+from repset.report.document import Document
+from repset.report.terminal import plain, show
+from repset.runtime.progress import Advance, shown_on
+
+QUIET_SECONDS = 0.5
+
+errors = Console(stderr=True)
+
+
+def tell(message: str, style: str = "") -> None:
+    errors.print(plain(" ".join(message.split("\n")), style), soft_wrap=True)
+
+
+def run(job: Callable[[], Document], as_json: bool) -> None:
+    """Do a job, with its progress and warnings in view, and print its result."""
+    from repset.runtime.compiling import on_first_compile
+
+    warned: list[str] = []
+
+    def show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if issubclass(category, RepsetWarning) and str(message) not in warned:
+            warned.append(str(message))
+            tell(f"Warning: {message}", "yellow")
+
+    notice = "Compiling for this processor. That takes some seconds, and is done only once."
+    with warnings.catch_warnings(), shown_on(_Bars().bar), on_first_compile(lambda: tell(notice)):
+        warnings.showwarning = show_warning
+        warnings.simplefilter("always", RepsetWarning)
+        document = job()
+    if as_json:
+        print(to_json(document.facts | {"warnings": warned}))
+    else:
+        show(document, Console())
+
+
+class _Bars:
+    """Progress bars that appear once their work has proved long, and go when it ends."""
+
+    def __init__(self) -> None:
+        self._progress = Progress(console=errors, transient=True, disable=not errors.is_terminal)
+
+    @contextmanager
+    def bar(self, label: str, total: int) -> Iterator[Advance]:
+        bars, start = self._progress, time.monotonic()
+        task = bars.add_task(escape(label), total=total, visible=False)
+
+        def advance(done: int) -> None:
+            is_long = time.monotonic() - start > QUIET_SECONDS
+            bars.update(task, advance=done, visible=is_long)
+            if is_long:
+                bars.start()
+
+        try:
+            yield advance
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks and bars.live.is_started:
+                bars.stop()

@@ -1,0 +1,76 @@
+"""The summary of one run of a sampler."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from repset.report.columns import columns_facts, columns_grid
+from repset.report.document import Block, Document, Grid
+from repset.sampler import Data, DistanceParameters, Sampler
+from repset.space.space import OWN_SCALE
+from repset.tables import Column
+
+MOST_CLASSES = 40
+SYMBOLS = {"n_neighbors": "k", "threshold": "t"}
+
+
+def sampling_summary(
+    sampler: Sampler, before: Data, after: Data, columns: Sequence[Column], notes: Sequence[str]
+) -> Document:
+    kept = len(sampler.sample_indices_)
+    made = len(after) - kept
+    classes = _class_counts(before, after)
+    settings = sampler.details_ | distance_settings(sampler)
+    notes = [*notes, *sampler.notes_]
+
+    blocks: list[Block] = []
+    if classes:
+        rows = [(str(counts["class"]), counts["before"], counts["after"]) for counts in classes]
+        blocks.append(Grid("", ("Class", "Before", "After"), rows[:MOST_CLASSES]))
+        if len(rows) > MOST_CLASSES:
+            blocks.append(f"--json lists the other {len(rows) - MOST_CLASSES:,} classes.")
+    if settings:
+        blocks.append(f"Settings: {settings_text(settings)}.")
+    blocks += [*notes, columns_grid(columns)]
+
+    lead = f"{sampler.name} kept {kept:,} of {len(before):,} rows"
+    facts = {
+        "method": sampler.name,
+        "settings": settings,
+        "rows": {"before": len(before), "after": len(after), "kept": kept, "made": made},
+        "classes": classes,
+        "columns": columns_facts(columns),
+        "notes": notes,
+    }
+    return Document(lead + (f" and made {made:,}." if made else "."), blocks, facts)
+
+
+def distance_settings(method: object) -> dict[str, Any]:
+    if not isinstance(method, DistanceParameters):
+        return {}
+    return {"metric": method.metric, "scale": OWN_SCALE.get(method.metric, method.scale)}
+
+
+def settings_text(settings: Mapping[str, Any]) -> str:
+    def text(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return "(" + ", ".join(f"{key}: {text(item)}" for key, item in value.items()) + ")"
+        return (
+            f"{value:.4g}" if isinstance(value, float) else "none" if value is None else str(value)
+        )
+
+    parts = []
+    for name, value in settings.items():
+        if isinstance(value, Mapping) and len(value) <= 1:
+            value = next(iter(value.values()), None)
+        parts.append(f"{SYMBOLS.get(name, name)} = {text(value)}")
+    return ", ".join(parts)
+
+
+def _class_counts(before: Data, after: Data) -> list[dict[str, Any]]:
+    if before.target is None or after.target is None:
+        return []
+    counts = before.target.classes, before.target.counts, after.target.counts
+    return [
+        {"class": label, "before": was, "after": now}
+        for label, was, now in zip(*(array.tolist() for array in counts), strict=True)
+    ]

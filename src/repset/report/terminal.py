@@ -1,0 +1,38 @@
+"""A document as terminal text."""
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from repset.report.document import Document, Grid, cell_text
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text in which neither markup nor a control character has any effect."""
+    visible = (char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return Text("".join(visible), style)
+
+
+def show(document: Document, console: Console) -> None:
+    console.print(plain(document.lead, "bold"), soft_wrap=True)
+    previous = None
+    for block in document.blocks:
+        if not (isinstance(block, str) and isinstance(previous, str)):
+            console.print()
+        if isinstance(block, Grid):
+            if block.title:
+                console.print(plain(block.title, "bold"), soft_wrap=True)
+            console.print(_table(block))
+        else:
+            console.print(plain(block), soft_wrap=True)
+        previous = block
+
+
+def _table(grid: Grid) -> Table:
+    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+    for place, name in enumerate(grid.header):
+        numeric = any(not isinstance(row[place], str) for row in grid.rows)
+        table.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
+    for row in grid.rows:
+        table.add_row(*(plain(cell_text(cell)) for cell in row))
+    return table

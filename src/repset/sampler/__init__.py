@@ -1,0 +1,38 @@
+"""What all methods share: parameters, input, canonical order, result and record.
+
+A method subclasses `Sampler` and fills one hook, which takes `Rows` and returns a `Choice`.
+"""
+
+from repset.sampler.base import DistanceSampler, Sampler
+from repset.sampler.chain import Chain
+from repset.sampler.choice import Choice, Made
+from repset.sampler.data import Data, read_data
+from repset.sampler.parameters import (
+    Between,
+    Count,
+    DistanceParameters,
+    Seeded,
+    Share,
+    TableParameters,
+)
+from repset.sampler.rows import Rows
+from repset.sampler.strategy import Cleaner, UnderSampler
+
+__all__ = [
+    "Between",
+    "Chain",
+    "Choice",
+    "Cleaner",
+    "Count",
+    "Data",
+    "DistanceParameters",
+    "DistanceSampler",
+    "Made",
+    "Rows",
+    "Sampler",
+    "Seeded",
+    "Share",
+    "TableParameters",
+    "UnderSampler",
+    "read_data",
+]

@@ -1,0 +1,122 @@
+"""The base class of every method that removes or makes rows."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from repset.errors import InputError, listing, warn
+from repset.sampler.choice import Choice
+from repset.sampler.data import Data, read_data
+from repset.sampler.parameters import DistanceParameters, TableParameters
+from repset.sampler.rows import Rows
+from repset.tables import Table, Target
+
+Job: TypeAlias = Literal["balance", "select"]
+
+
+class Sampler(TableParameters):
+    """Chooses rows from a table. A subclass gives its `name` and `jobs`, and fills `_choose`.
+
+    Attributes:
+        sample_indices_: The ascending positions in X of the real rows kept.
+        record_: An Arrow table of every row's fate (kept, removed or made) and the reason.
+        sample_weight_: The weights of the returned rows, or None.
+        groups_: The groups of the returned rows, or None.
+        columns_: How each column was read, and whether it was used.
+        details_: What the method settled, such as an automatic k.
+        notes_: Sentences on anything else that shaped the result.
+    """
+
+    name: ClassVar[str]
+    jobs: ClassVar[tuple[Job, ...]]
+    needs_classes: ClassVar[bool] = True
+    """False for a method that also works with a numeric target, or none."""
+
+    def _choose(self, rows: Rows) -> Choice:
+        raise NotImplementedError
+
+    def fit_resample(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None
+    ) -> tuple[Any, Any]:
+        """Return the chosen rows of `X` and `y`, each in the type that it came in.
+
+        Real rows come back untouched and in their order; new ones follow. `sample_weight` and
+        `groups` follow their rows into `sample_weight_` and `groups_`.
+        """
+        result = self.resample(self._read(X, y, sample_weight, groups))
+
+        def as_given(given: Any, target: Target | None) -> Any:
+            if target is None or isinstance(given, Target):
+                return target
+            return target.native(like=result.table)
+
+        self.groups_ = as_given(groups, result.groups)
+        table = result.table if isinstance(X, Table) else result.table.native()
+        return table, as_given(y, result.target)
+
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the rows, and only set the attributes."""
+        self.fit_resample(X, y, sample_weight=sample_weight, groups=groups)
+        return self
+
+    def resample(self, data: Data) -> Data:
+        """`fit_resample`, for data that has been read already."""
+        self.check_parameters()
+        data = replace(data, table=read_data(data.table, **self.column_roles()).table)
+        self.choice_ = self._decide(data)
+        result = self.choice_.apply(data)
+        self.n_rows_in_ = len(data)
+        self.columns_ = data.table.columns
+        self.sample_indices_ = self.choice_.positions
+        self.sample_weight_ = result.weights
+        self.details_, self.notes_ = self.choice_.details, self.choice_.notes
+        vars(self).update({f"{name}_": value for name, value in self.details_.items()})
+        return result
+
+    @property
+    def record_(self) -> pa.Table:
+        return self.choice_.record(self.n_rows_in_)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
+        self.check_parameters()
+        numeric = False if self.needs_classes else None
+        return read_data(X, y, sample_weight, groups, numeric_target=numeric, **self.column_roles())
+
+    def _decide(self, data: Data) -> Choice:
+        rows = Rows(data, self)
+        if self.needs_classes:
+            _check_classes(rows)
+        choice = self._choose(rows)
+        if rows.has_classes:
+            choice = _with_every_class(choice, rows)
+        return replace(choice, notes=tuple(rows.notes)).renumbered(rows.order)
+
+
+class DistanceSampler(DistanceParameters, Sampler):
+    """A sampler that uses `rows.search`."""
+
+
+def _check_classes(rows: Rows) -> None:
+    if rows.target.is_numeric:
+        raise InputError("This method needs classes, but the target is a measured number.")
+    if len(rows.classes) < 2:
+        raise InputError(
+            f"Every row has the class {listing(map(rows.name, rows.classes))}, and this method "
+            "needs two or more. Check that the target is the right column."
+        )
+
+
+def _with_every_class(choice: Choice, rows: Rows) -> Choice:
+    present = rows.counts == 0
+    present[rows.labels[choice.kept]] = True
+    if choice.made:
+        present[rows.labels[choice.made.parents[:, 0]]] = True
+    if present.all():
+        return choice
+    names = listing(map(rows.name, np.flatnonzero(~present)))
+    warn(f"No row of class {names} would be left, so all of them are kept.")
+    spared = ~present[rows.labels]
+    why_kept = np.where(spared, "its class would vanish", np.asarray(choice.why_kept, dtype=object))
+    return replace(choice, kept=np.r_[choice.positions, np.flatnonzero(spared)], why_kept=why_kept)

@@ -1,0 +1,122 @@
+"""What a method decides, and how that turns into rows and a record."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from repset.arrays import Array, Floats, Ints, Mask
+from repset.sampler.data import Data
+
+
+class Made(NamedTuple):
+    """New rows. Each takes its label, group and unused cells from its first parent."""
+
+    values: Floats
+    """In the units of `Rows.values`."""
+    parents: Ints
+    """Two rows for each; the second is -1 where there is only one."""
+    why: str | Array
+    weights: Floats | None = None
+    """By default, the mean weight of the parents."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The rows to keep and to make. Every array but `kept` has one entry for each input row.
+
+    Attributes:
+        kept: Positions or a mask.
+        why_removed: The reason in the record for the rows that go, and `why_kept` for the others.
+        neighbor: The row that decided each row's fate, or -1; and `distance` to it, or NaN.
+        weights: New weights, for a method whose rows stand for others.
+        details: What the method settled, for the summary. Each also becomes a fitted attribute.
+    """
+
+    kept: Ints | Mask
+    why_removed: str | Array = ""
+    why_kept: str | Array = "no reason to remove it"
+    neighbor: Ints | None = None
+    distance: Floats | None = None
+    made: Made | None = None
+    weights: Floats | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def positions(self) -> Ints:
+        return np.flatnonzero(self.kept) if self.kept.dtype == bool else np.sort(self.kept)
+
+    def renumbered(self, order: Ints) -> "Choice":
+        """The same choice, where row i is now row `order[i]`."""
+
+        def moved(per_row: Any) -> Any:
+            if not isinstance(per_row, np.ndarray):
+                return per_row
+            result = np.empty_like(per_row)
+            result[order] = per_row
+            return result
+
+        renamed = np.append(order, -1)
+        return replace(
+            self,
+            kept=order[self.kept],
+            why_removed=moved(self.why_removed),
+            why_kept=moved(self.why_kept),
+            neighbor=None if self.neighbor is None else moved(renamed[self.neighbor]),
+            distance=moved(self.distance),
+            made=self.made and self.made._replace(parents=renamed[self.made.parents]),
+            weights=moved(self.weights),
+        )
+
+    def apply(self, data: Data) -> Data:
+        """The kept rows in their order, then the made ones."""
+        kept = self.positions
+        if self.weights is not None:
+            data = replace(data, weights=self.weights)
+        if self.made is None:
+            return data.take(kept)
+        first, second = self.made.parents.T
+        table = data.table.append(self.made.values, first)
+        result = replace(
+            data.take(np.r_[kept, first]), table=table.take(np.r_[kept, len(data) : len(table)])
+        )
+        weights = self.made.weights
+        if weights is None and data.weights is not None:
+            weights = (data.weights[first] + data.weights[np.where(second < 0, first, second)]) / 2
+        if weights is None:
+            return result
+        real = np.ones(len(kept)) if data.weights is None else data.weights[kept]
+        return replace(result, weights=np.r_[real, weights])
+
+    def record(self, n_rows: int) -> pa.Table:
+        """One line for each input row, then one for each made row."""
+        kept = np.zeros(n_rows, dtype=bool)
+        kept[self.kept] = True
+        parents = self.made.parents if self.made else np.empty((0, 2), dtype=np.int64)
+        n_made = len(parents)
+        none, none_made = np.full(n_rows, -1), np.full(n_made, -1)
+        why_kept, why_removed, why_made = (
+            np.asarray(why, dtype=object)
+            for why in (self.why_kept, self.why_removed, self.made.why if self.made else "")
+        )
+        reasons = np.r_[np.where(kept, why_kept, why_removed), np.broadcast_to(why_made, n_made)]
+        distances = np.full(n_rows + n_made, np.nan)
+        distances[:n_rows] = np.nan if self.distance is None else self.distance
+
+        def rows(real: Ints, made: Ints) -> pa.Array:
+            positions = np.r_[real, made]
+            return pa.array(positions, mask=positions < 0)
+
+        return pa.table(
+            {
+                "row": rows(np.arange(n_rows), none_made),
+                "fate": pa.array(["removed", "kept", "made"]).take(np.r_[kept, none_made + 3]),
+                "reason": pa.array(reasons, pa.string()),
+                "neighbor": rows(none if self.neighbor is None else self.neighbor, none_made),
+                "distance": pa.array(distances, mask=~np.isfinite(distances)),
+                "parent": rows(none, parents[:, 0]),
+                "other_parent": rows(none, parents[:, 1]),
+            }
+        )

@@ -1,0 +1,74 @@
+"""A table together with what belongs to its rows, and the canonical order of those rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from repset.arrays import Array, Floats, Ints
+from repset.neighbors.copies import copy_numbers
+from repset.tables import Table, Target, read_groups, read_table, read_target, read_weights
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Data:
+    table: Table
+    target: Target | None = None
+    weights: Floats | None = None
+    groups: Target | None = None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Ints) -> "Data":
+        return Data(
+            self.table.take(rows),
+            None if self.target is None else self.target.take(rows),
+            None if self.weights is None else self.weights[rows],
+            None if self.groups is None else self.groups.take(rows),
+        )
+
+    def canonical_order(self) -> Ints:
+        """Positions in an order that depends on what the rows hold, not on how they came.
+
+        Rows sort by a hash of their used values, their label, and their number among identical
+        rows, so that copies are spread out like any other rows.
+        """
+        keys = self.table.hashes()
+        if self.target is not None:
+            keys = _mix(keys, _mix(GOLDEN, (self.target.values + 0.0).view(np.uint64)))
+        order = np.argsort(keys)
+        if np.diff(keys[order]).all():
+            return order
+        # Copies may still differ in group or weight, and are numbered by those.
+        extras = [self.weights, None if self.groups is None else self.groups.values]
+        order = np.lexsort([np.arange(len(keys)), *(key for key in extras if key is not None)])
+        keys, numbers = keys[order], copy_numbers(keys[order]).astype(np.uint64)
+        return order[np.argsort(np.where(numbers, _mix(keys, numbers), keys))]
+
+
+def read_data(
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    *,
+    numeric_target: bool | None = False,
+    **roles: Any,
+) -> Data:
+    """Read a user's input. With `numeric_target=None`, `y` itself shows whether it is classes."""
+    table = read_table(X, **roles)
+    return Data(
+        table,
+        None if y is None else read_target(y, table, numeric=numeric_target),
+        None if sample_weight is None else read_weights(sample_weight, table),
+        None if groups is None else read_groups(groups, table),
+    )
+
+
+def _mix(keys: Array | np.uint64, more: Array) -> Array:
+    mixed = (keys + (more ^ more >> 32)) * GOLDEN
+    mixed = (mixed ^ mixed >> 29) * GOLDEN
+    return np.asarray(mixed ^ mixed >> 32)

@@ -1,0 +1,148 @@
+"""Parameters that many classes share, and the checking of all parameters by their annotations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypeAlias,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from repset.errors import InputError
+from repset.space import Metric, Scale
+
+
+@dataclass(frozen=True)
+class Between:
+    """Annotates a number with its bounds, both allowed."""
+
+    low: float
+    high: float = np.inf
+
+    def __str__(self) -> str:
+        return f"from {self.low:g} " + (f"to {self.high:g}" if self.high < np.inf else "up")
+
+
+Count: TypeAlias = Annotated[int, Between(1)]
+Share: TypeAlias = Annotated[float, Between(0, 1)]
+Columns: TypeAlias = str | int | Sequence[str | int] | None
+Seed: TypeAlias = Annotated[int, Between(0)] | np.random.RandomState | np.random.Generator | None
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+class Parameters(BaseEstimator):
+    """A scikit-learn estimator whose annotated attributes are its keyword parameters."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        dataclass(cls, kw_only=True, repr=False, eq=False)
+
+    def check_parameters(self) -> None:
+        """Refuse a value that its annotation does not allow."""
+        for name, annotation in _annotations(type(self)).items():
+            if not _allows(annotation, value := getattr(self, name)):
+                raise InputError(f"{name} must be {_describe(annotation)}, not {value!r}.")
+
+
+class TableParameters(Parameters):
+    """Parameters of everything that reads a table.
+
+    Args:
+        categorical: Columns to read as categories, by name or position.
+        numeric: Columns to read as numbers, even if they look like identifiers.
+        ignore: Columns to pass through without using them.
+    """
+
+    categorical: Columns = None
+    numeric: Columns = None
+    ignore: Columns = None
+
+    def column_roles(self) -> dict[str, Columns]:
+        return {"categorical": self.categorical, "numeric": self.numeric, "ignore": self.ignore}
+
+
+class DistanceParameters(TableParameters):
+    """Parameters of everything that measures distances.
+
+    Args:
+        metric: euclidean, manhattan, cosine, mahalanobis, heom, hvdm or gower.
+        scale: How number columns are scaled: range, standard, robust or None.
+        n_jobs: The number of threads. None uses every core.
+    """
+
+    metric: Metric = "euclidean"
+    scale: Scale = "range"
+    n_jobs: int | None = None
+
+
+class Seeded(Parameters):
+    """Parameters of everything that draws at random.
+
+    Args:
+        random_state: A seed, which makes the result repeat.
+    """
+
+    random_state: Seed = None
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    if isinstance(seed, np.random.RandomState):
+        seed = seed.randint(2**31 - 1)
+    return np.random.default_rng(seed)
+
+
+@cache
+def _annotations(cls: Any) -> dict[str, Any]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {parameter.name: hints[parameter.name] for parameter in fields(cls)}
+
+
+def _allows(annotation: Any, value: Any) -> bool:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return any(_allows(option, value) for option in arguments)
+    if origin is Literal:
+        return isinstance(value, str | Integral) and value in arguments
+    if origin is Annotated:
+        kind, bounds = arguments
+        return _allows(kind, value) and bool(bounds.low <= value <= bounds.high)
+    if origin is Sequence:
+        return np.iterable(value) and not isinstance(value, str | dict)
+    if annotation in (int, float):
+        kind = Integral if annotation is int else Real
+        return isinstance(value, kind) and not isinstance(value, bool)
+    if annotation is bool:
+        return isinstance(value, bool | np.bool_)
+    return annotation is Any or isinstance(value, origin or annotation)
+
+
+def _describe(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return " or ".join(map(_describe, arguments))
+    if origin is Literal:
+        return " or ".join(map(repr, arguments))
+    if origin is Annotated:
+        return f"{_describe(arguments[0])} {arguments[1]}"
+    words = {
+        int: "a whole number",
+        float: "a number",
+        bool: "True or False",
+        str: "text",
+        NoneType: "None",
+        Sequence: "a list",
+    }
+    kind = origin or annotation
+    return words.get(kind, f"a {kind.__name__}")

@@ -1,0 +1,99 @@
+"""What a method gets to work on."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.errors import InputError
+from repset.neighbors import Search
+from repset.sampler.data import Data
+from repset.sampler.parameters import DistanceParameters, Parameters, Seeded, generator
+from repset.space import Points, Space
+from repset.tables import Target
+
+
+class Rows:
+    """The data in canonical order, so that a tie settled by position ignores the caller's order.
+
+    The space, the search and the random generator follow the parameters of `method`, and are set
+    up when first used.
+
+    Attributes:
+        order: The caller's position of each row.
+        notes: Sentences for the summary, to which a method may add.
+    """
+
+    def __init__(self, data: Data, method: Parameters) -> None:
+        self.order = data.canonical_order()
+        self.data = data.take(self.order)
+        self.notes: list[str] = []
+        self._distances = method if isinstance(method, DistanceParameters) else DistanceParameters()
+        self._seed = method.random_state if isinstance(method, Seeded) else None
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    @cached_property
+    def given_order(self) -> Ints:
+        """The positions of these rows in the order that the caller gave them."""
+        positions = np.empty_like(self.order)
+        positions[self.order] = np.arange(len(self))
+        return positions
+
+    @property
+    def target(self) -> Target:
+        if self.data.target is None:
+            raise InputError("This method needs a target. Give y, or --target.")
+        return self.data.target
+
+    @property
+    def has_classes(self) -> bool:
+        return self.data.target is not None and not self.data.target.is_numeric
+
+    @property
+    def labels(self) -> Ints:
+        """Each row's class, as a number from 0."""
+        return self.target.values
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The rows in each class. A fold may have none of some."""
+        return self.target.counts
+
+    @property
+    def classes(self) -> Ints:
+        """The classes that have rows."""
+        return np.flatnonzero(self.counts)
+
+    def of_class(self, label: int) -> Ints:
+        return np.flatnonzero(self.labels == label)
+
+    def name(self, label: int) -> Any:
+        """What the user calls a class."""
+        return self.target.classes[label : label + 1].tolist()[0]
+
+    @property
+    def values(self) -> Floats:
+        """The used columns in the table's own units, in which new rows are made."""
+        return self.data.table.values
+
+    @cached_property
+    def space(self) -> Space:
+        labels = self.labels if self.has_classes else None
+        space = Space(self.data.table, self._distances.metric, self._distances.scale, labels)
+        self.notes += space.notes
+        return space
+
+    @property
+    def points(self) -> Points:
+        return self.space.points
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.space, self._distances.n_jobs)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return generator(self._seed)

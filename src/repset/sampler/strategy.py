@@ -1,0 +1,103 @@
+"""`sampling_strategy`: which classes a method works on, and what size they end with."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from numbers import Integral
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from repset.arrays import Ints
+from repset.errors import InputError, warn
+from repset.sampler.base import Sampler
+from repset.sampler.parameters import Share
+from repset.sampler.rows import Rows
+
+Rule: TypeAlias = Literal["auto", "all", "minority", "majority", "not minority", "not majority"]
+Classes: TypeAlias = Rule | Sequence[Any]
+Sizes: TypeAlias = Rule | Share | Mapping[Any, int] | Callable[[Any], Mapping[Any, int]]
+
+
+class Cleaner(Sampler):
+    """A sampler that removes whichever rows fail its test, however many.
+
+    Args:
+        sampling_strategy: The classes that may lose rows: a list, "all", "majority",
+            "not majority", or "auto", which is "not minority".
+    """
+
+    sampling_strategy: Classes = "auto"
+
+    def _classes(self, rows: Rows) -> Ints:
+        if isinstance(self.sampling_strategy, str):
+            return _by_rule(self.sampling_strategy, rows, auto="not minority")
+        named = [rows.target.code(label) for label in self.sampling_strategy]
+        return np.intersect1d(rows.classes, named).astype(np.int64)
+
+
+class SizedSampler(Sampler):
+    """A sampler that brings classes to a size.
+
+    Args:
+        sampling_strategy: The sizes to end with: minority ÷ majority as a number, a dict of
+            counts by class, a function from y to such a dict, or the classes to even out ("all",
+            "minority", "majority", "not minority", "not majority"). "auto" evens out all.
+    """
+
+    sampling_strategy: Sizes = "auto"
+
+    def _asked(self, rows: Rows, size_at: Callable[[Fraction], Fraction]) -> Ints:
+        """The size asked for each class, where `size_at` gives the size for a ratio."""
+        strategy, sizes = self.sampling_strategy, rows.counts.copy()
+        if callable(strategy):
+            strategy = strategy(rows.target.native())
+        if isinstance(strategy, Mapping):
+            for label, size in strategy.items():
+                if not isinstance(size, Integral) or not 1 <= size < 2**62:
+                    raise InputError(f"Class {label!r} needs a size of 1 or more, not {size!r}.")
+                sizes[rows.target.code(label)] = size
+            return np.where(rows.counts > 0, sizes, 0)
+        if isinstance(strategy, str):
+            sizes[_by_rule(strategy, rows, auto="all")] = int(size_at(Fraction(1)))
+            return sizes
+        # The fraction that the user meant: 0.57 of 100 is 57, though not in floating point.
+        ratio = Fraction(float(strategy)).limit_denominator(10**7)
+        if not ratio:
+            raise InputError("The ratio of minority to majority must be above 0, and at most 1.")
+        sizes[rows.classes] = int(size_at(ratio))
+        return sizes
+
+
+class UnderSampler(SizedSampler):
+    """A sampler that cuts classes down to a size."""
+
+    def _sizes(self, rows: Rows) -> Ints:
+        """The number of rows that each class keeps."""
+        smallest, largest = int(rows.counts[rows.classes].min()), int(rows.counts.max())
+        asked = self._asked(rows, lambda ratio: smallest / ratio)
+        if isinstance(self.sampling_strategy, Mapping) or callable(self.sampling_strategy):
+            for label in np.flatnonzero(asked > rows.counts):
+                raise InputError(
+                    f"Class {rows.name(label)!r} has {rows.counts[label]:,} rows, so it cannot "
+                    f"keep {asked[label]:,}. Ask for fewer, or over-sample."
+                )
+        sizes: Ints = np.minimum(asked, rows.counts)
+        if (sizes == rows.counts).all():
+            warn(
+                f"There is nothing to reduce: with {smallest:,} rows in the smallest class and "
+                f"{largest:,} in the largest, no class is above the size asked for."
+            )
+        return sizes
+
+
+def _by_rule(rule: str, rows: Rows, auto: str) -> Ints:
+    classes, counts = rows.classes, rows.counts[rows.classes]
+    # Of classes that are equally large, the first is the minority and the last the majority.
+    minority, majority = classes[np.argsort(counts, kind="stable")[[0, -1]]]
+    return {
+        "all": classes,
+        "minority": classes[classes == minority],
+        "majority": classes[classes == majority],
+        "not minority": classes[classes != minority],
+        "not majority": classes[classes != majority],
+    }[auto if rule == "auto" else rule]
