@@ -8,22 +8,15 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from repset.arrays import Floats, Ints
-
-
-def _has_avx512() -> bool:
-    features = numba.config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    return "+avx512f" in features
-
+from repset.runtime.host import has_avx512
 
 # Six queries by these lanes fill 24 of AVX-512's 32 registers, or 12 of AVX2's 16.
-LANES = 64 if _has_avx512() else 16
+LANES = 64 if has_avx512() else 16
 HEIGHT = 6
 
 Tile = Callable[[Floats, Floats, Floats, Ints, Ints], int]

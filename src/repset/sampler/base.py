@@ -33,6 +33,8 @@ class Sampler(TableParameters):
     jobs: ClassVar[tuple[Job, ...]]
     needs_classes: ClassVar[bool] = True
     """False for a method that also works with a numeric target, or none."""
+    quick_parameters: ClassVar[dict[str, Any]] = {}
+    """Settings that shorten a long search, for the tests that run every sampler."""
 
     def _choose(self, rows: Rows) -> Choice:
         raise NotImplementedError

@@ -61,4 +61,4 @@ def _no_scaling(numbers: Floats) -> Scaling:
             "Use scale='range'."
         )
     ones = np.ones(numbers.shape[1])
-    return Scaling(ones, 0 * ones, ones)
+    return Scaling(ones, 0 * ones, ones.copy())

@@ -20,6 +20,7 @@ Metric: TypeAlias = Literal[
 OWN_SCALE: dict[Metric, Scale] = {"heom": "range", "hvdm": "standard", "gower": "range"}
 FORMS = {"manhattan": Form.ABSOLUTE, "gower": Form.MEAN_OF_KNOWN}
 HVDM_DEVIATIONS = 4
+SECONDS_PER_DAY = 86_400
 
 
 class Space:
@@ -60,6 +61,9 @@ class Space:
         self._scaling = fit_scaling(
             _columns(values, self._numbers), self.scale, boolean[self._numbers]
         )
+        if self.scale is None:
+            dated = np.array([column.kind is Kind.DATE for column in table.used], dtype=bool)
+            self._scaling.unit[dated[self._numbers]] = SECONDS_PER_DAY
         if metric in OWN_SCALE:
             self._gap_mismatches[:] = 1
         if metric == "hvdm":

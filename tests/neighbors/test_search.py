@@ -1,0 +1,191 @@
+"""Every query against a plain search through all distances."""
+
+import os
+import subprocess
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import plain
+from repset.neighbors import (
+    Search,
+    admit,
+    closest,
+    evict,
+    farthest,
+    farthest_pair,
+    make_pool,
+    pairwise,
+    vote,
+)
+from repset.neighbors import search as search_module
+from repset.runtime.progress import shown_on
+from repset.space import Space
+from repset.tables import read_table
+
+METRICS = ["euclidean"] * 4 + ["manhattan", "cosine", "mahalanobis", "heom", "hvdm", "gower"]
+
+
+class Case:
+    def __init__(self, seed):
+        self.rng = rng = np.random.default_rng([seed, 1])
+        table = plain.awkward_table(seed)
+        self.n = len(table)
+        self.labels = rng.integers(3, size=self.n)
+        self.search = plain.search_of(
+            table,
+            n_jobs=int(rng.integers(1, 4)),
+            metric=METRICS[seed % len(METRICS)],
+            scale=rng.choice(["range", "standard", "robust", None]),
+            labels=self.labels,
+        )
+        self.matrix = pairwise(self.search.points)
+        self.of, self.among = (
+            rng.permutation(self.n)[: rng.choice([self.n, self.n, self.n // 3 + 1])] for _ in "ab"
+        )
+        self.k = int(rng.choice([1, 3, 8, max(1, self.n - 1), self.n + 1]))
+
+    def others(self, row):
+        return self.among[self.among != row]
+
+
+@pytest.fixture(params=range(60))
+def case(request, monkeypatch):
+    monkeypatch.setattr(search_module, "CHUNK_WORK", [1, 10**5, 10**9][request.param % 3])
+    monkeypatch.setattr(
+        "repset.neighbors.sketch.ROTATE_FROM_ROWS", [20, 1024][request.param % 4 > 1]
+    )
+    return Case(request.param)
+
+
+def test_nearest_rows(case):
+    rows, distances = plain.nearest(case.matrix, case.k, case.of, case.among)
+    found = case.search.nearest(case.k, case.of, case.among)
+    np.testing.assert_array_equal(found.rows, rows)
+    np.testing.assert_array_equal(found.distances, distances)
+    kth = case.search.kth_distance(case.k, case.of, case.among)
+    np.testing.assert_array_equal(kth, distances[:, -1])
+
+    within = distances[:, case.k // 2]
+    limited = case.search.nearest(case.k, case.of, case.among, within)
+    np.testing.assert_array_equal(limited.rows, np.where(distances < within[:, None], rows, -1))
+
+
+def test_counts_and_pairs(case):
+    radii = case.matrix[case.of, case.rng.integers(case.n, size=len(case.of))]
+    asked = list(zip(case.of, radii, strict=True))
+    closer = np.array([(case.matrix[i, case.others(i)] < r).sum() for i, r in asked])
+    for cap in (None, case.k):
+        counts = case.search.count_closer(radii, case.of, case.among, cap)
+        np.testing.assert_array_equal(counts, closer.clip(max=cap))
+
+    batches = case.search.pairs_within(radii, case.of, case.among)
+    assert sorted(pair for batch in batches for pair in zip(*batch, strict=True)) == sorted(
+        (place, j, case.matrix[i, j])
+        for place, (i, radius) in enumerate(asked)
+        for j in case.others(i)
+        if case.matrix[i, j] <= radius
+    )
+
+
+def test_nearest_enemy(case):
+    found = case.search.nearest_enemy(case.labels, case.of, case.among)
+    for place, row in enumerate(case.of):
+        enemies = case.among[case.labels[case.among] != case.labels[row]]
+        assert found.rows[place] == plain.nearest(case.matrix, 1, [row], enemies)[0].item()
+
+
+def test_votes_count_every_tied_row(case):
+    result = vote(case.search, case.k, case.labels, case.of, case.among)
+    for place, row in enumerate(case.of):
+        voting = plain.voters(case.matrix, case.k, row, case.among)
+        counts = np.bincount(case.labels[voting], minlength=case.labels.max() + 1)
+        np.testing.assert_array_equal(result.scores[place], counts)
+        assert result.winners[place] == plain.winner(case.labels, voting)
+
+
+def test_farthest_rows(case):
+    rows, _ = plain.nearest(-case.matrix, case.k, case.of, case.among)
+    np.testing.assert_array_equal(farthest(case.search, case.k, case.of, case.among).rows, rows)
+    pairs = [(-case.matrix[i, j], i, j) for i in range(case.n) for j in range(i + 1, case.n)]
+    negated, first, second = min(pairs)
+    assert farthest_pair(case.search) == (first, second, -negated)
+
+
+def test_a_pool_follows_its_members(case):
+    pool, members = make_pool(case.search, case.among), set(case.among)
+    rows, distances = np.empty(3, dtype=np.int64), np.empty(3)
+    for row, asking in case.rng.integers(case.n, size=(60, 2)):
+        (evict if row in members else admit)(pool, row)
+        members ^= {row}
+        closest(pool, asking, rows, distances, np.inf)
+        assert rows.tolist() == plain.nearest(case.matrix, 3, [asking], members)[0][0].tolist()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_distances_are_those_of_the_definition(seed):
+    table, scale = plain.awkward_table(seed), ["range", None, "standard"][seed % 3]
+    if table.nunique().min() < 2 or table.nunique().max() == len(table) < 64:
+        table = plain.awkward_table(seed, n_rows=150)
+    expected = plain.distances(table.loc[:, table.nunique() > 1], scale)
+    np.fill_diagonal(expected, 0)
+    found = pairwise(plain.search_of(table, scale=scale).points)
+    # A mean of values near 1e9 is itself known only to about 1e-7.
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-5 * (table.x0.min() > 1e8))
+
+
+@pytest.mark.parametrize("width", [3, 24, 100])
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_a_large_table_with_weak_and_redundant_axes(width, offset):
+    rng = np.random.default_rng(width)
+    X = rng.normal(size=(2500, width)) * 0.6 ** np.arange(width) @ rng.normal(size=(width, width))
+    X[::50] += 1e4
+    X += offset
+    matrix = cdist(X, X)
+    np.fill_diagonal(matrix, np.inf)
+    found = plain.search_of(X, n_jobs=2, scale=None).nearest(5)
+    np.testing.assert_array_equal(found.rows, np.argsort(matrix, axis=1, kind="stable")[:, :5])
+    np.testing.assert_allclose(found.distances, np.sort(matrix, axis=1)[:, :5], rtol=1e-12)
+
+
+def test_other_points_may_lie_far_beyond_float32():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    space = Space(read_table(X), scale=None)
+    queries = np.r_[X[:3], X[3:6] * 1e7, [[1e60, 0, 0]]]
+    found = Search(space).nearest(1, space.encode(queries))
+    np.testing.assert_array_equal(found.rows[:, 0], cdist(queries, X).argmin(axis=1))
+
+
+def test_long_work_reports_its_progress(monkeypatch):
+    monkeypatch.setattr(search_module, "CHUNK_WORK", 1)
+    done = []
+    with shown_on(lambda label, total: nullcontext(done.append)):
+        plain.search_of(np.arange(1000.0)[:, None]).nearest(1)
+    assert len(done) > 10
+    assert sum(done) == 1000
+
+
+@pytest.mark.parametrize("lanes", [16, 64])
+def test_each_tile_width_on_a_processor_without_vector_extensions(lanes, tmp_path):
+    script = f"""
+import numpy as np
+from scipy.spatial.distance import cdist
+import repset.runtime.host as host
+host.has_avx512 = lambda: {lanes == 64}
+import plain
+from repset.neighbors.tile import LANES
+assert LANES == {lanes}
+X = np.random.default_rng(0).normal(size=(333, 7))
+assert (plain.search_of(X).nearest(4).rows == cdist(X, X).argsort()[:, 1:5]).all()
+"""
+    environment = os.environ | {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    here = Path(plain.__file__).parent
+    subprocess.run([sys.executable, "-c", script], env=environment, cwd=here, check=True)

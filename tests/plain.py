@@ -1,0 +1,73 @@
+"""Slow and obvious versions of what the engine does, for tests to compare with."""
+
+import numpy as np
+import pandas as pd
+
+from repset.neighbors import Search
+from repset.space import Space
+from repset.tables import read_table
+
+
+def search_of(X, n_jobs=1, **options):
+    return Search(Space(read_table(X), **options), n_jobs)
+
+
+def distances(frame, scale="range"):
+    """Euclidean distances, with a gap as the expected squared difference from a random value."""
+    frame = pd.DataFrame(frame)
+    squares = np.zeros((len(frame), len(frame)))
+    for _, column in frame.items():
+        gap = column.isna().to_numpy()
+        if pd.api.types.is_numeric_dtype(column):
+            values = column.to_numpy(float)
+            unit = {None: 1, "range": np.ptp(values[~gap]), "standard": values[~gap].std()}[scale]
+            terms = ((values[:, None] - values) / (unit or np.inf)) ** 2
+        else:
+            values = column.to_numpy(object)
+            terms = (values[:, None] != values).astype(float)
+        terms[gap] = terms[~gap].mean(axis=0)
+        terms[:, gap] = terms[:, ~gap].mean(axis=1, keepdims=True)
+        squares += terms
+    return np.sqrt(squares)
+
+
+def nearest(matrix, k, of, among):
+    """Per row of `of`, the k nearest others in `among`, by distance and then position."""
+    lists = [sorted((matrix[i, j], j) for j in among if j != i)[:k] for i in of]
+    padded = np.array([found + [(np.inf, -1)] * (k - len(found)) for found in lists])
+    padded = padded.reshape(len(of), k, 2)
+    return padded[..., 1].astype(int), padded[..., 0]
+
+
+def voters(matrix, k, row, among):
+    """The k nearest others and all that tie with the last, nearest first."""
+    ranked = sorted((matrix[row, j], j) for j in among if j != row)
+    return [j for d, j in ranked if d <= ranked[:k][-1][0] * (1 + 1e-12)]
+
+
+def winner(labels, voting):
+    """The commonest label of `voting`; of several, that of the first voter."""
+    counts = np.bincount(labels[voting], minlength=1)
+    return next((labels[j] for j in voting if counts[labels[j]] == counts.max()), -1)
+
+
+def awkward_table(seed, n_rows=None):
+    """A table with some mix of ties, copies, a huge offset, an outlier, categories and gaps."""
+    rng = np.random.default_rng(seed)
+    n_rows = n_rows or int(rng.choice([2, 7, 63, 64, 65, 130, 300]))
+    numbers = rng.normal(size=(n_rows, rng.choice([1, 2, 5, 19, 40])))
+    if rng.random() < 0.4:
+        numbers = numbers.round()
+    if rng.random() < 0.3:
+        numbers[0] *= 1e5
+    frame = pd.DataFrame(numbers + rng.choice([0, 0, 1e9])).add_prefix("x")
+    for index in range(rng.choice([0, 0, 1, 3])):
+        levels = rng.choice([2, 5, 40])
+        frame[f"c{index}"] = [f"level {code}" for code in rng.integers(levels, size=n_rows)]
+    if rng.random() < 0.4:
+        gaps = rng.random(frame.shape) < 0.1
+        gaps[:2] = False
+        frame = frame.mask(gaps)
+    if rng.random() < 0.4:
+        frame = frame.iloc[np.r_[0, 1, rng.integers(1 + n_rows // 8, size=n_rows - 2)]]
+    return frame.reset_index(drop=True)
