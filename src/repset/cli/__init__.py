@@ -3,6 +3,7 @@
 Each command imports what it needs inside its function, so that `--help` need not wait for it.
 """
 
+import gc
 import os
 import sys
 
@@ -27,6 +28,7 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # collecting during the large imports costs a fifth of a short run
     try:
         app()
     except (InputError, MemoryError) as error:
@@ -38,3 +40,5 @@ def main() -> None:
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr, flush=True)
         os._exit(130)  # without waiting for kernels that are still running
+    finally:
+        gc.freeze()  # likewise at exit

@@ -75,7 +75,8 @@ def _before(distance: float, row: int, other_distance: float, other_row: int) ->
 def _sink(rows: Ints, distances: Floats, size: int, row: int, distance: float) -> None:
     """Replace the top of a heap, and let the newcomer sink to its place."""
     place = 0
-    while (child := 2 * place + 1) < size:
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
         if child + 1 < size:
             child += _before(distances[child], rows[child], distances[child + 1], rows[child + 1])
         if not _before(distance, row, distances[child], rows[child]):

@@ -37,7 +37,8 @@ def _match(numbers: Ints, spread: Ints, codes: Ints, buckets: Ints, firsts: Ints
         for code in codes[row]:
             digest = (digest ^ digest >> 29) * MIXER + code
         bucket = (digest ^ digest >> 29) * MIXER >> 32
-        while (other := buckets[bucket & len(buckets) - 1]) >= 0:
+        while buckets[bucket & len(buckets) - 1] >= 0:
+            other = buckets[bucket & len(buckets) - 1]
             same = spread[row] == spread[other]
             for axis in range(numbers.shape[1]):
                 same = same and numbers[row, axis] == numbers[other, axis]

@@ -80,7 +80,8 @@ def _move(pool: Pool, row: int, change: int) -> None:
     tree, slot = pool.tree, pool.slots[row]
     node = 0
     tree.sizes[node] += change
-    while right := tree.right[node]:
+    while tree.right[node]:
+        right = tree.right[node]
         node = right if slot // LEAF >= tree.first_leaf[right] else node + 1
         tree.sizes[node] += change
     edge = tree.first_leaf[node] * LEAF + tree.sizes[node] - (change > 0)

@@ -69,7 +69,8 @@ def walk(tree: Tree, points: Points, queries: Queries, collector: Any, group: Gr
         while waiting:
             waiting -= 1
             node = group.pending[waiting]
-            if not tree.sizes[node] or not (n_active := _reach_box(tree, node, group, size)):
+            n_active = _reach_box(tree, node, group, size) if tree.sizes[node] else 0
+            if not n_active:
                 continue
             if not tree.right[node]:
                 _scan_leaf(tree, node, points, queries, collector, group, first, n_active)
@@ -155,7 +156,8 @@ def _scan_leaf(
             if not found:
                 continue
             for i in range(height):
-                if bits := group.survivors[i] & filled:
+                bits = group.survivors[i] & filled
+                if bits:
                     query = first + members[i]
                     _verify(tree.rows[slot:], bits, points, queries, query, collector)
                     _set_limits(group, members[i], queries, query)
