@@ -14,7 +14,7 @@ from repset.sampler import Cleaner, Sampler, Seeded
 from repset.sampler.base import Job
 from repset.sampler.strategy import SizedSampler
 
-PACKAGES = ("repset.balancing",)
+PACKAGES = ("repset.balancing", "repset.selection")
 
 
 class Parameter(NamedTuple):

@@ -22,6 +22,7 @@ def minority_votes(X, minority, k):
     return np.array([minority[plain.voters(matrix, k, row, everyone)].sum() for row in everyone])
 
 
+@pytest.mark.filterwarnings("ignore:Nothing was removed")
 def test_removes_the_rows_that_the_authors_filter_does(reference_data, reference_set):
     expected = pd.read_csv(reference_data / "expected/knn_und.csv", keep_default_na=False)
     assert len(expected) == 103

@@ -23,6 +23,7 @@ from repset.neighbors import (
     vote,
 )
 from repset.neighbors import search as search_module
+from repset.runtime.host import has_avx512
 from repset.runtime.progress import shown_on
 from repset.space import Space
 from repset.tables import read_table
@@ -169,8 +170,8 @@ def test_long_work_reports_its_progress(monkeypatch):
     assert sum(done) == 1000
 
 
-@pytest.mark.parametrize("lanes", [16, 64])
-def test_each_tile_width_on_a_processor_without_vector_extensions(lanes, tmp_path):
+def test_the_other_tile_width_on_a_processor_without_vector_extensions(tmp_path):
+    lanes = 16 if has_avx512() else 64
     script = f"""
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -180,7 +181,7 @@ import plain
 from repset.neighbors.tile import LANES
 assert LANES == {lanes}
 X = np.random.default_rng(0).normal(size=(333, 7))
-assert (plain.search_of(X).nearest(4).rows == cdist(X, X).argsort()[:, 1:5]).all()
+assert (plain.search_of(X, scale=None).nearest(4).rows == cdist(X, X).argsort()[:, 1:5]).all()
 """
     environment = os.environ | {
         "NUMBA_CPU_NAME": "generic",

@@ -30,7 +30,7 @@ for command in (
 def main() -> None:
     gc.set_threshold(200_000)  # collecting during the large imports costs a fifth of a short run
     try:
-        app()
+        app(sys.argv[1:])
     except (InputError, MemoryError) as error:
         from repset.cli.console import tell
 

@@ -48,7 +48,7 @@ def _keep_if_nearer(heaps: Nearest, query: int, row: int, distance: float, radiu
     rows, distances = heaps.rows[query], heaps.distances[query]
     if _before(distance, row, distances[0], rows[0]):
         _sink(rows, distances, len(rows), row, distance)
-    return distances[0]  # type: ignore[no-any-return]
+    return distances[0]
 
 
 @kernel

@@ -14,6 +14,7 @@ from repset.neighbors.tree import Tree, build_tree, near_together
 from repset.neighbors.walk import GROUP, Group, Queries, walk
 from repset.runtime.threads import in_chunks, thread_count
 from repset.space import Points, Space
+from repset.tables.table import as_positions
 
 Among: TypeAlias = Ints | Mask | None
 Of: TypeAlias = Among | Points
@@ -117,6 +118,7 @@ class Search:
 
         `chunk` holds their places in `of`; `walk(collector)` searches for them.
         """
+        rows: Ints
         if isinstance(of, Points):
             sketch, rows = self._sketcher.sketch(of), np.arange(of.n_rows)
         else:
@@ -140,8 +142,7 @@ class Search:
     def positions(self, rows: Among) -> Ints:
         if rows is None:
             return np.arange(self.points.n_rows)
-        rows = np.asarray(rows)
-        return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
+        return as_positions(rows)
 
     def size(self, rows: Of) -> int:
         return rows.n_rows if isinstance(rows, Points) else len(self.positions(rows))
@@ -184,7 +185,7 @@ class Search:
             if np.array_equal(known, rows):
                 return tree
         tree = build_tree(self.sketch, rows)
-        self._trees = [(rows, tree), *self._trees[:1]]
+        self._trees = [(rows.copy(), tree), *self._trees[:1]]
         return tree
 
     def _chunk_size(self, n_queries: int, work_per_query: int, results_per_query: int) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from repset.arrays import Floats
 from repset.space import Form, Points, Space
 
-AXES_PER_CATEGORY = 16
+AXES_PER_CATEGORY = 8
 SAMPLE_ROWS = 2048
 PROBES = 16
 BLOCK_CELLS = 1 << 17

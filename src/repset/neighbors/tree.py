@@ -50,7 +50,7 @@ def build_tree(sketch: Sketch, rows: Ints) -> Tree:
 def near_together(tree: Tree, sketch: Sketch, rows: Ints) -> Ints:
     """An order of `rows` in which neighbours in space follow each other."""
     leaves = np.empty(len(rows), dtype=np.int64)
-    _find_leaves(tree, sketch.vectors, rows, leaves)
+    _find_leaves(tree, sketch.vectors, np.array(rows), leaves)
     return np.argsort(leaves.astype(np.min_scalar_type(len(tree.right))), kind="stable")
 
 

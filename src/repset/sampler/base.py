@@ -74,7 +74,8 @@ class Sampler(TableParameters):
         self.sample_indices_ = self.choice_.positions
         self.sample_weight_ = result.weights
         self.details_, self.notes_ = self.choice_.details, self.choice_.notes
-        vars(self).update({f"{name}_": value for name, value in self.details_.items()})
+        for name, value in self.details_.items():
+            setattr(self, f"{name}_", value)
         return result
 
     @property

@@ -50,7 +50,7 @@ class Chain(Seeded, Sequential):
     def needs_classes(self) -> bool:  # type: ignore[override]
         return any(step.needs_classes for step in self._steps())
 
-    def column_roles(self) -> dict[str, Columns]:
+    def column_roles(self) -> dict[str, Any]:
         every = [super().column_roles(), *(step.column_roles() for step in self._steps())]
         return {
             role: [name for roles in every for name in _listed(roles[role])] or None

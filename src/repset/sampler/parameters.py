@@ -11,6 +11,7 @@ from typing import (
     Literal,
     TypeAlias,
     Union,
+    cast,
     dataclass_transform,
     get_args,
     get_origin,
@@ -51,7 +52,7 @@ class Parameters(BaseEstimator):
 
     def check_parameters(self) -> None:
         """Refuse a value that its annotation does not allow."""
-        for name, annotation in _annotations(type(self)).items():
+        for name, annotation in _annotations(cast(Any, type(self))).items():
             if not _allows(annotation, value := getattr(self, name)):
                 raise InputError(f"{name} must be {_describe(annotation)}, not {value!r}.")
 
@@ -69,7 +70,7 @@ class TableParameters(Parameters):
     numeric: Columns = None
     ignore: Columns = None
 
-    def column_roles(self) -> dict[str, Columns]:
+    def column_roles(self) -> dict[str, Any]:
         return {"categorical": self.categorical, "numeric": self.numeric, "ignore": self.ignore}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Floats, Int, Ints
 from repset.errors import InputError
 from repset.neighbors import Search
 from repset.sampler.data import Data
@@ -67,10 +67,10 @@ class Rows:
         """The classes that have rows."""
         return np.flatnonzero(self.counts)
 
-    def of_class(self, label: int) -> Ints:
+    def of_class(self, label: Int) -> Ints:
         return np.flatnonzero(self.labels == label)
 
-    def name(self, label: int) -> Any:
+    def name(self, label: Int) -> Any:
         """What the user calls a class."""
         return self.target.classes[label : label + 1].tolist()[0]
 

@@ -94,10 +94,11 @@ def _by_rule(rule: str, rows: Rows, auto: str) -> Ints:
     classes, counts = rows.classes, rows.counts[rows.classes]
     # Of classes that are equally large, the first is the minority and the last the majority.
     minority, majority = classes[np.argsort(counts, kind="stable")[[0, -1]]]
-    return {
+    rules: dict[str, Ints] = {
         "all": classes,
         "minority": classes[classes == minority],
         "majority": classes[classes == majority],
         "not minority": classes[classes != minority],
         "not majority": classes[classes != majority],
-    }[auto if rule == "auto" else rule]
+    }
+    return rules[auto if rule == "auto" else rule]

@@ -28,7 +28,8 @@ class Categories:
     def expected_mismatches(self) -> Floats:
         """Per code, the chance that it differs from whatever a gap hides."""
         between_gaps = [shares @ shares for shares in reversed(self._shares)]
-        return 1 - np.concatenate([*self._shares, between_gaps])
+        matches: Floats = np.concatenate([*self._shares, between_gaps])
+        return 1 - matches
 
     def one_hot(self, codes: Ints, most_axes: int) -> list[Floats]:
         """Per column, vectors that are 1 apart where levels differ; a gap is their mean.

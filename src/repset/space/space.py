@@ -134,7 +134,7 @@ class Space:
     def _points(self, values: Floats, coordinates: Floats) -> Points:
         gaps = np.isnan(coordinates)
         has_nan = bool(gaps.any())
-        spread = np.zeros(len(values))
+        spread: Floats = np.zeros(len(values))
         # einsum, unlike BLAS, treats every row alike, so that equal rows stay equal.
         if has_nan and self.metric not in OWN_SCALE:
             np.copyto(coordinates, self._mean, where=gaps)

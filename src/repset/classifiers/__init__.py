@@ -1,0 +1,1 @@
+"""The classifiers that the surveyed methods were built around."""

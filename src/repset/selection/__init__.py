@@ -1,0 +1,1 @@
+"""Methods that drop noisy or redundant rows, or replace them with prototypes."""
