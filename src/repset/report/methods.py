@@ -23,6 +23,10 @@ def method_list() -> Document:
 def method_page(cls: type[Sampler]) -> Document:
     summary, more = description(cls)
     paragraphs = [" ".join(paragraph.split()) for paragraph in more.split("\n\n") if paragraph]
+    if cls.row_limit is not None:
+        paragraphs.append(
+            f"It takes up to {cls.row_limit:,} rows. For more, use {cls.beyond_limit}."
+        )
     rows = [(name, repr(default), text) for name, default, text in parameters_of(cls)]
     grid = Grid("Parameters, for --set KEY=VALUE", ("Name", "Default", "Meaning"), rows)
     lead = f"{cls.name} (repset.{cls.__name__}): {summary}"
@@ -35,5 +39,6 @@ def _entry(cls: type[Sampler]) -> dict[str, object]:
         "class": cls.__name__,
         "jobs": cls.jobs,
         "summary": description(cls)[0],
+        "row_limit": cls.row_limit,
         "parameters": [parameter._asdict() for parameter in parameters_of(cls)],
     }

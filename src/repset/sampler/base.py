@@ -33,6 +33,10 @@ class Sampler(TableParameters):
     jobs: ClassVar[tuple[Job, ...]]
     needs_classes: ClassVar[bool] = True
     """False for a method that also works with a numeric target, or none."""
+    row_limit: ClassVar[int | None] = None
+    """The most rows that a method which cannot scale will take."""
+    beyond_limit: ClassVar[str] = "representative"
+    """The method to suggest for more rows than `row_limit`."""
     quick_parameters: ClassVar[dict[str, Any]] = {}
     """Settings that shorten a long search, for the tests that run every sampler."""
 
@@ -66,6 +70,11 @@ class Sampler(TableParameters):
     def resample(self, data: Data) -> Data:
         """`fit_resample`, for data that has been read already."""
         self.check_parameters()
+        if self.row_limit is not None and len(data) > self.row_limit:
+            raise InputError(
+                f"{self.name} takes up to {self.row_limit:,} rows, and this table has "
+                f"{len(data):,}. Use {self.beyond_limit}, which scales."
+            )
         data = replace(data, table=read_data(data.table, **self.column_roles()).table)
         self.choice_ = self._decide(data)
         result = self.choice_.apply(data)
