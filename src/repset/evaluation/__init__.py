@@ -1,0 +1,1 @@
+"""Measures, error estimates, significance tests and table comparison."""
