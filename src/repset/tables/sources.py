@@ -44,6 +44,20 @@ class Source(ABC):
         """These rows, patched, in a new container of the same type."""
 
 
+class Heading(Source):
+    """The column names of another source, without its rows."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(np.empty((0, source.n_columns)))
+        self.names = source.names
+
+    def cells(self, position: int) -> Cells:
+        return to_cells(self.data[:, position])
+
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
+        return self.data[rows]
+
+
 def open_source(X: Any) -> Source:
     source: Source
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):

@@ -14,7 +14,7 @@ from repset.tables.formats import nearest
 from repset.tables.hashing import Hashes, hash_rows
 from repset.tables.index import extend_index
 from repset.tables.layout import Layout
-from repset.tables.sources import Patch, Source, open_source
+from repset.tables.sources import Heading, Patch, Source, open_source
 
 MAX_DENSE_CELLS = 250_000_000  # 2 GB of float64
 
@@ -107,6 +107,10 @@ class Table:
             rows=np.concatenate([self.rows, rows]),
             origin=np.concatenate([self.origin, origin]),
         )
+
+    def without_rows(self) -> Self:
+        """The columns alone: enough for `read_like`, with no hold on the user's object."""
+        return self.whole(Heading(self.source), self.layout, np.empty((0, len(self.used))))
 
     def read_like(self, X: Any) -> "Table":
         """Read new data with this table's roles, levels and formats."""
