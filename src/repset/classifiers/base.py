@@ -1,0 +1,98 @@
+"""The base of every model: scikit-learn's classifier interface, on tables as they are."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from repset.arrays import Array, Floats
+from repset.errors import InputError
+from repset.sampler import Data, TableParameters, read_data
+from repset.tables import Table, Target, read_target, read_weights
+
+
+class Classifier(ClassifierMixin, TableParameters):
+    """A classifier of raw tables. A subclass fills `_fit` and `_probabilities`.
+
+    `X` and `y` may also be a `Table` and a `Target`, which are not read again. A subclass should
+    keep only what it learns from them, as they hold on to the whole of the user's data.
+
+    Attributes:
+        classes_: The labels, by their codes. Those of a `Target` all count, with rows or without.
+        columns_: How each column was read, and whether it was used.
+        n_features_in_: The number of columns, used or not.
+        feature_names_in_: Their names, where they have any.
+    """
+
+    def _fit(self, data: Data) -> None:
+        raise NotImplementedError
+
+    def _probabilities(self, table: Table) -> Floats:
+        """A row for each of the table's, and a column for each of `classes_`."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._fit(self._read_training(X, y))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`."""
+        return self._probabilities(self._read_new(X))
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, with `y` read as it is in `fit`."""
+        table = self._read_new(X)
+        target = read_target(y, table)
+        weights = None if sample_weight is None else read_weights(sample_weight, table)
+        right = self.predict(table) == target.classes[target.values]
+        return float(np.average(right, weights=weights))
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Data:
+        """Check the parameters, read the input, and set the attributes that describe it."""
+        self.check_parameters()
+        if y is None:
+            raise InputError("A classifier requires y to be passed, but the target y is None.")
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        data = read_data(X, y, sample_weight, groups, **self.column_roles())
+        if data.weights is not None and not data.weights.any():
+            raise InputError("Every sample weight is zero. Give some row a weight above zero.")
+        self.classes_ = target_of(data).classes
+        self._heading = data.table.without_rows()
+        self.columns_ = data.table.columns
+        self.n_features_in_ = data.table.source.n_columns
+        if names := data.table.source.names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+        return data
+
+    def _read_new(self, X: Any) -> Table:
+        check_is_fitted(self)
+        return self._heading.read_like(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+class WeightedClassifier(Classifier):
+    """A classifier whose `_fit` heeds `data.weights`, which is None where none are given."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._fit(self._read_training(X, y, sample_weight))
+        return self
+
+
+def target_of(data: Data) -> Target:
+    """The classes of training data."""
+    if data.target is None or data.target.is_numeric:
+        raise InputError("A classifier needs a target that holds classes, not measured numbers.")
+    return data.target
