@@ -2,7 +2,13 @@ from .balancing.knn_und import KNNUnd as KNNUnd
 from .balancing.knn_und import KNNUndRandom as KNNUndRandom
 from .balancing.random_under import RandomUnderSampler as RandomUnderSampler
 from .catalog import make as make
+from .classifiers.knn import KNNClassifier as KNNClassifier
 from .errors import InputError as InputError
 from .errors import RepsetWarning as RepsetWarning
 from .sampler.base import Sampler as Sampler
 from .sampler.chain import Chain as Chain
+from .selection.editing import ENN as ENN
+from .selection.editing import RENN as RENN
+from .selection.editing import AllKNN as AllKNN
+from .selection.editing import ProbabilityEditing as ProbabilityEditing
+from .selection.multiedit import Multiedit as Multiedit
