@@ -1,6 +1,12 @@
+from .balancing.adasyn import ADASYN as ADASYN
+from .balancing.borderline_smote import BorderlineSMOTE as BorderlineSMOTE
+from .balancing.kmeans_smote import KMeansSMOTE as KMeansSMOTE
 from .balancing.knn_und import KNNUnd as KNNUnd
 from .balancing.knn_und import KNNUndRandom as KNNUndRandom
+from .balancing.random_over import RandomOverSampler as RandomOverSampler
 from .balancing.random_under import RandomUnderSampler as RandomUnderSampler
+from .balancing.smote import SMOTE as SMOTE
+from .balancing.svm_smote import SVMSMOTE as SVMSMOTE
 from .catalog import make as make
 from .classifiers.knn import KNNClassifier as KNNClassifier
 from .errors import InputError as InputError

@@ -16,7 +16,7 @@ from repset.sampler.parameters import (
     TableParameters,
 )
 from repset.sampler.rows import Rows
-from repset.sampler.strategy import Cleaner, UnderSampler
+from repset.sampler.strategy import Cleaner, OverSampler, UnderSampler
 
 __all__ = [
     "Between",
@@ -28,6 +28,7 @@ __all__ = [
     "DistanceParameters",
     "DistanceSampler",
     "Made",
+    "OverSampler",
     "Rows",
     "Sampler",
     "Seeded",

@@ -120,5 +120,7 @@ class _History:
         if not len(self.why_made):
             return choice
         made_weights = None if result.weights is None else result.weights[new]
-        made = Made(result.table.values[new], self.parents[new], self.why_made, made_weights)
+        table = result.table.take(np.arange(self.n_real, len(result)))
+        values = table.values if table.computed.any() else None
+        made = Made(values, self.parents[new], self.why_made, made_weights)
         return replace(choice, made=made)

@@ -1,5 +1,6 @@
 """What a method decides, and how that turns into rows and a record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,13 +14,26 @@ from repset.sampler.data import Data
 class Made(NamedTuple):
     """New rows. Each takes its label, group and unused cells from its first parent."""
 
-    values: Floats
-    """In the units of `Rows.values`."""
+    values: Floats | None
+    """In the units of `Rows.values`; None for copies of the first parents."""
     parents: Ints
     """Two rows for each; the second is -1 where there is only one."""
     why: str | Array
     weights: Floats | None = None
     """By default, the mean weight of the parents."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Made"]) -> "Made | None":
+        """One part after another. What one of them leaves at None, all must."""
+        if len(parts) < 2:
+            return parts[0] if parts else None
+
+        def join(arrays: Sequence[Any]) -> Any:
+            return None if arrays[0] is None else np.concatenate(arrays)
+
+        values, parents, _, weights = zip(*parts, strict=True)
+        why = [np.broadcast_to(np.asarray(p.why, dtype=object), len(p.parents)) for p in parts]
+        return cls(join(values), join(parents), join(why), join(weights))
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,11 @@ class Choice:
     weights: Floats | None = None
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def adding(cls, n_rows: int, parts: Sequence[Made]) -> "Choice":
+        """Keep every row, and add these."""
+        return cls(np.ones(n_rows, dtype=bool), made=Made.joined(parts))
 
     @property
     def positions(self) -> Ints:
@@ -78,7 +97,8 @@ class Choice:
         if self.made is None:
             return data.take(kept)
         first, second = self.made.parents.T
-        table = data.table.append(self.made.values, first)
+        values = self.made.values
+        table = data.table.repeat(first) if values is None else data.table.append(values, first)
         result = replace(
             data.take(np.r_[kept, first]), table=table.take(np.r_[kept, len(data) : len(table)])
         )

@@ -1,5 +1,6 @@
 """What a method gets to work on."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -80,6 +81,11 @@ class Rows:
         return self.data.table.values
 
     @cached_property
+    def ranges(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest of each column's values."""
+        return np.fmin.reduce(self.values, axis=0), np.fmax.reduce(self.values, axis=0)
+
+    @cached_property
     def space(self) -> Space:
         labels = self.labels if self.has_classes else None
         space = Space(self.data.table, self._distances.metric, self._distances.scale, labels)
@@ -93,6 +99,12 @@ class Rows:
     @cached_property
     def search(self) -> Search:
         return Search(self.space, self._distances.n_jobs)
+
+    def search_of(self, members: Ints) -> Search:
+        """A search of these rows alone, numbered from 0, with the distances of the whole table."""
+        part = copy(self.space)
+        part.points = self.points.take(members)
+        return Search(part, self._distances.n_jobs)
 
     @cached_property
     def rng(self) -> np.random.Generator:

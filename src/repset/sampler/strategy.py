@@ -12,6 +12,9 @@ from repset.errors import InputError, warn
 from repset.sampler.base import Sampler
 from repset.sampler.parameters import Share
 from repset.sampler.rows import Rows
+from repset.tables.table import MAX_DENSE_CELLS
+
+MAX_MADE_ROWS = 20_000_000
 
 Rule: TypeAlias = Literal["auto", "all", "minority", "majority", "not minority", "not majority"]
 Classes: TypeAlias = Rule | Sequence[Any]
@@ -24,15 +27,21 @@ class Cleaner(Sampler):
     Args:
         sampling_strategy: The classes that may lose rows: a list, "all", "majority",
             "not majority", or "auto", which is "not minority".
+
+    Attributes:
+        sampling_strategy_: The number of rows that each of those classes had.
     """
 
     sampling_strategy: Classes = "auto"
 
     def _classes(self, rows: Rows) -> Ints:
         if isinstance(self.sampling_strategy, str):
-            return _by_rule(self.sampling_strategy, rows, auto="not minority")
-        named = [rows.target.code(label) for label in self.sampling_strategy]
-        return np.intersect1d(rows.classes, named).astype(np.int64)
+            classes = _by_rule(self.sampling_strategy, rows, auto="not minority")
+        else:
+            named = [rows.target.code(label) for label in self.sampling_strategy]
+            classes = np.intersect1d(rows.classes, named).astype(np.int64)
+        self.sampling_strategy_ = _by_name(rows.counts, classes, rows)
+        return classes
 
 
 class SizedSampler(Sampler):
@@ -45,6 +54,10 @@ class SizedSampler(Sampler):
     """
 
     sampling_strategy: Sizes = "auto"
+
+    @property
+    def _gives_counts(self) -> bool:
+        return isinstance(self.sampling_strategy, Mapping) or callable(self.sampling_strategy)
 
     def _asked(self, rows: Rows, size_at: Callable[[Fraction], Fraction]) -> Ints:
         """The size asked for each class, where `size_at` gives the size for a ratio."""
@@ -69,13 +82,17 @@ class SizedSampler(Sampler):
 
 
 class UnderSampler(SizedSampler):
-    """A sampler that cuts classes down to a size."""
+    """A sampler that cuts classes down to a size.
+
+    Attributes:
+        sampling_strategy_: The number of rows that each reduced class keeps.
+    """
 
     def _sizes(self, rows: Rows) -> Ints:
         """The number of rows that each class keeps."""
         smallest, largest = int(rows.counts[rows.classes].min()), int(rows.counts.max())
         asked = self._asked(rows, lambda ratio: smallest / ratio)
-        if isinstance(self.sampling_strategy, Mapping) or callable(self.sampling_strategy):
+        if self._gives_counts:
             for label in np.flatnonzero(asked > rows.counts):
                 raise InputError(
                     f"Class {rows.name(label)!r} has {rows.counts[label]:,} rows, so it cannot "
@@ -87,7 +104,47 @@ class UnderSampler(SizedSampler):
                 f"There is nothing to reduce: with {smallest:,} rows in the smallest class and "
                 f"{largest:,} in the largest, no class is above the size asked for."
             )
+        self.sampling_strategy_ = _by_name(sizes, np.flatnonzero(sizes < rows.counts), rows)
         return sizes
+
+
+class OverSampler(SizedSampler):
+    """A sampler that brings classes up to a size.
+
+    Attributes:
+        sampling_strategy_: The number of rows made for each class that grows.
+    """
+
+    def _additions(self, rows: Rows, dense: bool = True) -> dict[int, int]:
+        """How many rows to make for each class that grows. `dense` rows store every cell."""
+        smallest, largest = int(rows.counts[rows.classes].min()), int(rows.counts.max())
+        asked = self._asked(rows, lambda ratio: largest * ratio)
+        if self._gives_counts:
+            for label in np.flatnonzero(asked < rows.counts):
+                raise InputError(
+                    f"Class {rows.name(label)!r} has {rows.counts[label]:,} rows, so adding rows "
+                    f"cannot bring it to {asked[label]:,}. Ask for more, or under-sample."
+                )
+        lacking, growing = asked - rows.counts, np.flatnonzero(asked > rows.counts)
+        additions = {int(label): int(lacking[label]) for label in growing}
+        if not additions:
+            warn(
+                f"There is nothing to add: with {smallest:,} rows in the smallest class and "
+                f"{largest:,} in the largest, no class is below the size asked for."
+            )
+        width = len(rows.data.table.columns) if dense else 1
+        limit = max(len(rows), min(MAX_MADE_ROWS, MAX_DENSE_CELLS // width))
+        if (total := sum(additions.values())) > limit:
+            raise InputError(
+                f"That would make {total:,} rows, and the limit for this table is {limit:,}. "
+                "Ask for a lower ratio or smaller sizes, or under-sample."
+            )
+        self.sampling_strategy_ = _by_name(lacking, growing, rows)
+        return additions
+
+
+def _by_name(counts: Ints, classes: Ints, rows: Rows) -> dict[Any, int]:
+    return {rows.name(label): int(counts[label]) for label in classes}
 
 
 def _by_rule(rule: str, rows: Rows, auto: str) -> Ints:

@@ -76,6 +76,12 @@ class Column:
             raise InputError(f"{cell_at(self.name, cells, rows[0])}, which is not a {self.kind}.")
         return values
 
+    def write(self, values: Floats) -> Cells:
+        """The nearest cells that the column can hold. Categories come from real cells instead."""
+        if self.format is None:
+            raise ValueError(f"A made row has a code that is no level of {self.name!r}.")
+        return self.format.write(values)
+
 
 _USUAL_TEXT: dict[Kind, Format] = {
     Kind.NUMBER: NumberText(),

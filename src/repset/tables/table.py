@@ -5,18 +5,21 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError
 from repset.tables.columns import Column, Kind
-from repset.tables.formats import nearest
+from repset.tables.formats import TypedNumbers, nearest
 from repset.tables.hashing import Hashes, hash_rows
 from repset.tables.index import extend_index
 from repset.tables.layout import Layout
 from repset.tables.sources import Heading, Patch, Source, open_source
 
 MAX_DENSE_CELLS = 250_000_000  # 2 GB of float64
+_FLOATS = TypedNumbers(pa.float64())
+_COPY = -1  # the number of a made row that has its template's values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,8 +59,12 @@ class Table:
 
     @property
     def made(self) -> Mask:
-        made: Mask = self.rows >= self.source.n_rows
-        return made
+        return self.computed | (self.rows == _COPY)
+
+    @property
+    def computed(self) -> Mask:
+        """The made rows that have values of their own, unlike copies."""
+        return self.rows >= self.source.n_rows
 
     @property
     def index(self) -> Any:
@@ -76,7 +83,7 @@ class Table:
             values: Floats = self.real
         else:
             values = self._real_values(self.origin)
-            values[self.made] = self._made_values()
+            values[self.computed] = self._new_values()
         values.flags.writeable = False
         return values
 
@@ -91,19 +98,12 @@ class Table:
         Each value moves to the nearest that its column can hold.
         """
         origin = self.origin[as_positions(like)]
-        new = np.array(values, np.float64).reshape(len(origin), len(self.used))
-        changed = _differ(new, self._real_values(origin)) & ~np.isnan(new)
-        if self.source.is_matrix:
-            changed &= ~self.is_category
-            new[changed] = nearest(new[changed], self.source.data.dtype)
-        else:
-            for place, column in enumerate(self.used):
-                if column.format is not None and (at := changed[:, place]).any():
-                    new[at, place] = column.read(column.format.write(new[at, place]))
+        new = np.asarray(values, np.float64).reshape(len(origin), len(self.used))
+        new = self._snapped(new, origin)
         rows = self.source.n_rows + len(self.new) + np.arange(len(new))
         return replace(
             self,
-            new=np.concatenate([self.new, new]),
+            new=np.concatenate([self.new, new]) if len(self.new) else new,
             rows=np.concatenate([self.rows, rows]),
             origin=np.concatenate([self.origin, origin]),
         )
@@ -111,6 +111,15 @@ class Table:
     def without_rows(self) -> Self:
         """The columns alone: enough for `read_like`, with no hold on the user's object."""
         return self.whole(Heading(self.source), self.layout, np.empty((0, len(self.used))))
+
+    def repeat(self, positions: ArrayLike) -> Self:
+        """Add made rows that copy the rows at these positions, all but their identifiers."""
+        copies = self.take(positions)
+        return replace(
+            self,
+            rows=np.concatenate([self.rows, np.where(copies.computed, copies.rows, _COPY)]),
+            origin=np.concatenate([self.origin, copies.origin]),
+        )
 
     def read_like(self, X: Any) -> "Table":
         """Read new data with this table's roles, levels and formats."""
@@ -127,29 +136,57 @@ class Table:
         if isinstance(self.real, np.ndarray):
             return hash_rows(self.values)
         hashes = hash_rows(self.real[self.origin])
-        hashes[self.made] = hash_rows(self._made_values())
+        hashes[self.computed] = hash_rows(self._new_values())
         return hashes
 
     def native(self) -> Any:
         """These rows in the type that the user gave, with real rows taken from the original."""
+        if self._is_float_array:
+            taken = self.source.take(self.origin, [])
+            taken[_as_run(np.flatnonzero(self.computed))] = self._new_values()
+            return taken
         has_made = self.made.any()
         taken = self.source.take(self.origin, self._patches() if has_made else [])
         if has_made and self.source.index is not None:
             taken.index = self.index
         return taken
 
+    @property
+    def _is_float_array(self) -> bool:
+        """Whether the source's cells are the values themselves, so that whole rows can be set."""
+        return (
+            self.source.is_matrix
+            and isinstance(self.source.data, np.ndarray)
+            and self.source.data.dtype.kind == "f"
+            and len(self.used) == self.source.n_columns
+            and not self.is_category.any()
+        )
+
+    def _snapped(self, new: Floats, origin: Ints) -> Floats:
+        if self.source.is_matrix:
+            if (dtype := self.source.data.dtype) == np.float64:
+                return new
+            return np.where(self.is_category, new, nearest(new, dtype))
+        changed = _differ(new, self._real_values(origin)) & ~np.isnan(new)
+        new = new.copy()
+        for place, column in enumerate(self.used):
+            if column.format not in (None, _FLOATS) and (at := changed[:, place]).any():
+                new[at, place] = column.read(column.write(new[at, place]))
+        return new
+
     def _patches(self) -> list[Patch]:
         """What turns copies of the templates into the made rows."""
-        made, new = np.flatnonzero(self.made), self._made_values()
-        changed = _differ(new, self._real_values(self.origin[made]))
+        made = np.flatnonzero(self.made)
         patches = [Patch(column.position, made) for column in self.columns if column.identifies]
+        computed, new = np.flatnonzero(self.computed), self._new_values()
+        changed = _differ(new, self._real_values(self.origin[computed]))
         for place in np.flatnonzero(changed.any(axis=0)).tolist():
             column, values = self.used[place], new[:, place]
             gaps = np.isnan(values)
             if (emptied := changed[:, place] & gaps).any():
-                patches.append(Patch(column.position, made[emptied]))
+                patches.append(Patch(column.position, computed[emptied]))
             if (at := changed[:, place] & ~gaps).any():
-                patches.append(self._patch(place, made[at], values[at]))
+                patches.append(self._patch(place, computed[at], values[at]))
         return patches
 
     def _patch(self, place: int, rows: Ints, values: Floats) -> Patch:
@@ -161,16 +198,14 @@ class Table:
             codes, firsts = np.unique(real, return_index=True)
             if np.isin(values, codes).all():
                 return Patch(column.position, rows, donors=firsts[np.searchsorted(codes, values)])
-        if column.format is None:
-            raise ValueError(f"A made row has a code that is no level of {column.name!r}.")
-        return Patch(column.position, rows, column.format.write(values))
+        return Patch(column.position, rows, column.write(values))
 
-    def _made_values(self) -> Floats:
-        return self.new.take(self.rows[self.made] - self.source.n_rows, axis=0)
+    def _new_values(self) -> Floats:
+        return self.new[_as_run(self.rows[self.computed] - self.source.n_rows)]
 
     def _real_values(self, rows: Ints) -> Floats:
         if isinstance(self.real, np.ndarray):
-            return self.real[rows]
+            return self.real.take(rows, axis=0)
         if len(rows) * len(self.used) > MAX_DENSE_CELLS:
             raise InputError(
                 f"This method needs dense rows, and {len(rows):,} × {len(self.used):,} is over "
@@ -184,6 +219,13 @@ def as_positions(positions: ArrayLike) -> Ints:
     """Positions as an index array, also where they are an empty list or a mask."""
     array = np.asarray(positions)
     return np.flatnonzero(array) if array.dtype == bool else array.astype(np.intp, copy=False)
+
+
+def _as_run(positions: Ints) -> Ints | slice:
+    """A slice in place of consecutive positions, as it indexes without copying."""
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(positions[0], positions[-1] + 1)
+    return positions
 
 
 def _differ(one: Floats, other: Floats) -> Mask:

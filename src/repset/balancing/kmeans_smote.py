@@ -1,0 +1,94 @@
+"""K-means SMOTE (Douzas, Bacao and Last 2018)."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.balancing.interpolation import (
+    Steps,
+    apportion,
+    circles_within,
+    draw_steps,
+    plain_steps,
+    usable_k,
+)
+from repset.balancing.smote import SMOTE
+from repset.neighbors import pairwise
+from repset.sampler import Between, Count, Rows, Share
+
+# The canonical order is a shuffle, so the first rows are a fair sample.
+SAMPLE_PER_CENTRE = 500
+SAMPLE_FOR_SPREAD = 256
+
+
+class KMeansSMOTE(SMOTE):
+    """SMOTE inside the clusters that a class holds, most of all in the sparse ones.
+
+    Douzas et al. (2018). A cluster's quota follows its sparsity: the mean distance between the
+    class's rows in it, to the power `density_exponent`, divided by their number.
+
+    Args:
+        n_clusters: The number of k-means clusters.
+        cluster_balance_threshold: The share of a cluster that the class must hold. "auto" is a
+            half or, where no cluster reaches that, the class's share of the whole table.
+        density_exponent: "auto" is the number of columns.
+    """
+
+    name = "kmeans-smote"
+
+    k_neighbors: Count = 2
+    n_clusters: Count = 8
+    cluster_balance_threshold: Share | Literal["auto"] = "auto"
+    density_exponent: Annotated[float, Between(0, 1e6)] | Literal["auto"] = "auto"
+
+    def _steps(self, rows: Rows, label: int, count: int) -> list[Steps]:
+        members, k = rows.of_class(label), usable_k(rows, label, self.k_neighbors)
+        clusters = self._clusters(rows)
+        groups = [members[clusters[members] == held] for held in self._held(rows, label, clusters)]
+        if not groups:
+            because = f"No cluster holds enough rows of class {rows.name(label)!r}"
+            return [plain_steps(rows, label, k, count, because)]
+        quotas = apportion(count, self._sparsities(rows, groups), rows.rng)
+        why = "between neighbours in one cluster"
+        return [
+            draw_steps(rows, circles_within(rows, min(k, len(group) - 1), group), quota, why)
+            for group, quota in zip(groups, quotas.tolist(), strict=True)
+            if quota
+        ]
+
+    def _clusters(self, rows: Rows) -> Ints:
+        from sklearn.cluster import KMeans
+
+        vectors = rows.space.vectors(rows.points)
+        sample = vectors[: SAMPLE_PER_CENTRE * self.n_clusters]
+        # Identical rows cannot fill more than one cluster.
+        distinct = len(np.unique(np.einsum("ij,j->i", sample, rows.rng.random(sample.shape[1]))))
+        if (n_clusters := min(self.n_clusters, distinct)) == 1:
+            return np.zeros(len(rows), dtype=np.intp)
+        kmeans = KMeans(n_clusters, random_state=rows.rng.integers(2**31), max_iter=50)
+        return kmeans.fit(sample).predict(vectors)
+
+    def _held(self, rows: Rows, label: int, clusters: Ints) -> Ints:
+        sizes = np.bincount(clusters)
+        inside = np.bincount(clusters[rows.labels == label], minlength=len(sizes))
+        shares = np.where(inside > 1, inside / sizes.clip(1), -1)
+        if self.cluster_balance_threshold != "auto":
+            return np.flatnonzero(shares >= self.cluster_balance_threshold)
+        if (shares >= 0.5).any():
+            return np.flatnonzero(shares >= 0.5)
+        if len(held := np.flatnonzero(shares >= inside.sum() / len(rows))):
+            rows.notes.append(
+                f"Class {rows.name(label)!r} holds half of no cluster, so rows are made in those "
+                "where it is at least as common as in the whole table."
+            )
+        return held
+
+    def _sparsities(self, rows: Rows, groups: list[Ints]) -> Floats:
+        def spread(sample: Ints) -> float:
+            return pairwise(rows.points.take(sample)).sum() / (len(sample) * (len(sample) - 1))
+
+        spreads = np.array([spread(group[:SAMPLE_FOR_SPREAD]) for group in groups])
+        relative = spreads / spreads.max() if spreads.any() else np.ones(len(groups))
+        power = rows.values.shape[1] if self.density_exponent == "auto" else self.density_exponent
+        return relative**power / [len(group) for group in groups]
