@@ -8,6 +8,7 @@ from .balancing.random_under import RandomUnderSampler as RandomUnderSampler
 from .balancing.smote import SMOTE as SMOTE
 from .balancing.svm_smote import SVMSMOTE as SVMSMOTE
 from .catalog import make as make
+from .classifiers.c45 import C45Classifier as C45Classifier
 from .classifiers.knn import KNNClassifier as KNNClassifier
 from .errors import InputError as InputError
 from .errors import RepsetWarning as RepsetWarning

@@ -1,0 +1,62 @@
+"""C4.5 as a scikit-learn classifier."""
+
+from typing import Annotated
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from repset.arrays import Floats
+from repset.classifiers.base import WeightedClassifier, target_of
+from repset.classifiers.c45.fit import fit_tree
+from repset.classifiers.c45.predict import tree_probabilities
+from repset.classifiers.c45.text import tree_text
+from repset.sampler import Between, Count, Data
+from repset.tables import Kind, Table
+
+
+class C45Classifier(WeightedClassifier):
+    """The C4.5 decision tree (Quinlan 1993), as Weka's J48 builds it.
+
+    A category column gets a branch for each category, and a row with a gap goes down every branch
+    with a share of its weight. A row of weight 2 counts as two rows; weights that average below 1
+    are scaled up to that average.
+
+    Args:
+        confidence: Of the error estimates in pruning (J48's C). Lower values prune more, and None
+            does not prune.
+        min_samples_leaf: The weight that two branches of every test must reach (J48's M).
+        subtree_raising: Whether pruning may put a node's heaviest branch in its place.
+
+    Attributes:
+        n_leaves_: The number of leaves, empty ones included.
+        n_nodes_: The number of leaves and tests.
+        tree_: The nodes, as arrays.
+    """
+
+    confidence: Annotated[float, Between(1e-9, 0.5)] | None = 0.25
+    min_samples_leaf: Count = 2
+    subtree_raising: bool = True
+
+    def _fit(self, data: Data) -> None:
+        columns = data.table.used
+        n_levels = np.array([2 if c.kind is Kind.BOOLEAN else len(c.levels) for c in columns])
+        self.tree_ = fit_tree(
+            data.table.values,
+            n_levels > 0,
+            target_of(data).values,
+            data.weights,
+            n_classes=len(self.classes_),
+            n_levels=n_levels,
+            min_leaf=self.min_samples_leaf,
+            confidence=self.confidence,
+            raises=self.subtree_raising,
+        )
+        self.n_leaves_, self.n_nodes_ = self.tree_.n_leaves, self.tree_.n_nodes
+
+    def _probabilities(self, table: Table) -> Floats:
+        return tree_probabilities(self.tree_, table.values)
+
+    def to_text(self) -> str:
+        """The tree, one branch to a line, with each leaf's class and (rows/errors)."""
+        check_is_fitted(self)
+        return tree_text(self.tree_, self._heading.used, self.classes_)

@@ -1,0 +1,87 @@
+"""Growing a tree until no test gains anything."""
+
+import numpy as np
+
+from repset.arrays import Array, Ints
+from repset.classifiers.c45.flow import Flow, count, divide, enter, following, new_flow
+from repset.classifiers.c45.gain import Gains, best_column, new_gains
+from repset.classifiers.c45.tree import EFFORT, EPSILON, Sample, Tree, blank_tree, weigh
+from repset.runtime.compiling import kernel, step
+
+PAUSED, NEEDS_NODES, NEEDS_ROOM = range(3)
+
+
+def grow(sample: Sample, n_classes: int, min_leaf: float) -> Tree:
+    """The full tree, in which two branches of every test weigh at least `min_leaf`."""
+    numbers = np.flatnonzero(sample.n_levels == 0)
+    sorted_by = numbers if len(numbers) else np.zeros(1, np.intp)  # there is always a first lane
+    order = np.argsort(sample.values[sorted_by], axis=1).astype(np.uint32)
+    tree = blank_tree(256, n_classes)
+    flow = new_flow(sample, order, sorted_by, tree.n_nodes, room=1 + sample.has_gaps)
+    gains = new_gains(sample, n_classes, min_leaf)
+    node, n_nodes = 0, 1
+    while node >= 0:
+        node, n_nodes, state = _grow(sample, tree, flow, gains, order, node, n_nodes)
+        if state == NEEDS_NODES:
+            tree = Tree(*map(_doubled, tree))
+            flow = flow._replace(spans=_doubled(flow.spans), shares=_doubled(flow.shares))
+        elif state == NEEDS_ROOM:
+            flow = flow._replace(lanes=_doubled(flow.lanes, 1), undivided=_doubled(flow.undivided))
+    return Tree(*(array[:n_nodes] for array in tree))
+
+
+def _doubled(array: Array, axis: int = 0) -> Array:
+    return np.concatenate([array, np.zeros_like(array)], axis)
+
+
+@kernel
+def _grow(
+    sample: Sample, tree: Tree, flow: Flow, gains: Gains, order: Ints, node: int, n_nodes: int
+) -> tuple[int, int, int]:
+    """Grow on from `node`. Returns the node to go on from, or -1; the tree's size; and a state."""
+    effort, root = 0, np.int64(0)
+    while node >= 0 and effort < EFFORT:
+        if n_nodes + len(flow.cursors) > len(tree.parent):
+            return node, n_nodes, NEEDS_NODES
+        if node != root and not enter(sample, tree, flow, node):
+            return node, n_nodes, NEEDS_ROOM
+        effort += count(sample, flow, node, tree.counts) * len(sample.values)
+        total, errors = weigh(tree.counts, node)
+        column = -1
+        if errors > EPSILON and total > 2 * gains.min_leaf - EPSILON:
+            column = best_column(sample, flow, gains, tree.counts, node, total)
+        if column < 0:
+            node = following(tree, flow, node, root)
+            continue
+
+        tree.column[node], tree.first_child[node] = column, n_nodes
+        tree.n_children[node], tree.threshold[node] = sample.n_levels[column], np.nan
+        if sample.n_levels[column] == 0:
+            tree.n_children[node] = 2
+            tree.threshold[node] = _threshold(sample, flow, gains, order, column)
+        for _ in range(tree.n_children[node]):
+            tree.parent[n_nodes] = node
+            n_nodes += 1
+        divide(sample, tree, flow, node)
+        node = tree.first_child[node]
+    return node, n_nodes, PAUSED
+
+
+@step
+def _threshold(sample: Sample, flow: Flow, gains: Gains, order: Ints, column: int) -> float:
+    """The largest value in the whole training set that is not above the middle of the cut."""
+    lane = 0
+    while flow.sorted_by[lane] != column:
+        lane += 1
+    below = sample.values[column, flow.lanes[lane, gains.cut[column] - 1]]
+    above = sample.values[column, flow.lanes[lane, gains.cut[column]]]
+    middle = below / 2 + above / 2
+    low, high = 0, order.shape[1]
+    while high - low > 1:
+        halfway = (low + high) // 2
+        value = sample.values[column, order[lane, halfway]]
+        if value - middle < gains.resolution[column] / 10 and value < above:
+            low = halfway
+        else:
+            high = halfway
+    return sample.values[column, order[lane, low]]

@@ -1,0 +1,99 @@
+"""A tree and its training rows as flat arrays, which kernels can walk without recursion."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.runtime.compiling import kernel, step
+
+EPSILON = 1e-6  # J48 takes numbers that are closer than this as equal
+EFFORT = 20_000_000  # the cells that a kernel visits before it lets Python see Ctrl-C
+
+
+class Sample(NamedTuple):
+    """The rows that a tree learns from."""
+
+    values: Floats  # columns × rows
+    n_levels: Ints  # of each column; 0 for a column of numbers
+    labels: Ints
+    weights: Floats
+    has_gaps: bool
+
+
+class Tree(NamedTuple):
+    """One entry for each node. The root is 0, and a node's children lie together, after it."""
+
+    column: Ints
+    threshold: Floats  # NaN where there is a child for each category
+    first_child: Ints
+    n_children: Ints  # 0 for a leaf
+    parent: Ints
+    counts: Floats  # nodes × classes: the training weight that arrived
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.parent)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.n_children == 0))
+
+
+def blank_tree(n_nodes: int, n_classes: int) -> Tree:
+    column, first_child, n_children, parent = np.zeros((4, n_nodes), np.int64)
+    counts = np.zeros((n_nodes, n_classes))
+    return Tree(column, np.zeros(n_nodes), first_child, n_children, parent, counts)
+
+
+def compacted(tree: Tree) -> Tree:
+    """The tree without the nodes that were cut off."""
+    kept = np.zeros(tree.n_nodes, np.int64)
+    kept = kept[: _list_nodes(tree, kept)]
+    renumbered = np.zeros(tree.n_nodes, np.int64)
+    renumbered[kept] = np.arange(len(kept))
+    tree = Tree(*(array[kept] for array in tree))
+    return tree._replace(first_child=renumbered[tree.first_child], parent=renumbered[tree.parent])
+
+
+@kernel
+def _list_nodes(tree: Tree, nodes: Ints) -> int:
+    return list_subtree(tree, 0, nodes)
+
+
+@step
+def list_subtree(tree: Tree, root: int, nodes: Ints) -> int:
+    """Put a subtree's nodes into `nodes`, level by level, and return their number."""
+    nodes[0], place, size = root, 0, 1
+    while place < size:
+        for branch in range(tree.n_children[nodes[place]]):
+            nodes[size] = tree.first_child[nodes[place]] + branch
+            size += 1
+        place += 1
+    return size
+
+
+@step
+def branch_of(tree: Tree, node: int, value: float) -> int:
+    """Which of a node's children a value leads to. A gap gives the number after the last."""
+    if np.isnan(value):
+        return tree.n_children[node]
+    if np.isnan(tree.threshold[node]):
+        return int(value)
+    return int(value > tree.threshold[node])
+
+
+@step
+def is_last_child(tree: Tree, node: int) -> bool:
+    parent = tree.parent[node]
+    return node + 1 == tree.first_child[parent] + tree.n_children[parent]
+
+
+@step
+def weigh(counts: Floats, node: int) -> tuple[float, float]:
+    """A node's weight, and the part of it that a leaf there would get wrong."""
+    total = most = 0.0
+    for label in range(counts.shape[1]):
+        total += counts[node, label]
+        most = max(most, counts[node, label])
+    return total, total - most
