@@ -76,6 +76,26 @@ def make_for(
     return make(name, **implied | parameters)
 
 
+def make_selector(
+    name: str | None, parameters: dict[str, Any], seed: int, keep: float | None, weighted: bool
+) -> Sampler:
+    """Make a sampler as `repset select` uses it, with a size and weights where it takes them."""
+
+    def takes(cls: type[Sampler], parameter: str) -> bool:
+        return any(field.name == parameter for field in fields(cls))
+
+    cls = sampler_class("representative" if name is None else name)
+    implied: dict[str, Any] = {"weighted": True} if weighted and takes(cls, "weighted") else {}
+    if keep is not None and "select" in cls.jobs:
+        if not takes(cls, "keep"):
+            sized = [name for name, other in samplers().items() if takes(other, "keep")]
+            raise InputError(f"{cls.name} takes no --keep. These methods do: {listing(sized)}.")
+        if "keep" in parameters:
+            raise InputError("--keep and --set keep both set the size. Give only one.")
+        implied["keep"] = keep
+    return make_for("select", cls.name, implied | parameters, seed)
+
+
 def description(cls: type) -> tuple[str, str]:
     """The first line of a class's docstring, and the paragraphs after it."""
     parsed = docstring_parser.parse(inspect.getdoc(cls) or "")

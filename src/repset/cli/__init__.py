@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 
 from repset.cli.balance import balance
 from repset.cli.methods import methods
+from repset.cli.select import select
 from repset.errors import InputError
 
 app = App(
@@ -22,6 +23,7 @@ app = App(
 )
 for command in (
     balance,
+    select,
     methods,
 ):
     app.command(command)

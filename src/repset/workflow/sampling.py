@@ -4,12 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from repset.errors import InputError, warn
 from repset.report.document import Document
 from repset.report.sampling import sampling_summary
-from repset.sampler import Sampler
+from repset.sampler import Data, Sampler
 from repset.tables import Role
 from repset.tables.files import Outputs, check_writable_format, write_file
+from repset.tables.files.formats import extension
+from repset.tables.layout import find_name
 from repset.workflow.source import Source
 
 
@@ -20,19 +24,56 @@ def sample_file(
     out: Path,
     record: Path | None,
     force: bool,
+    weights: str | None = None,
 ) -> Document:
-    """Write the rows that `sampler` chooses from `path`, which `read` reads, and summarise."""
+    """Write the rows that `sampler` chooses from `path`, which `read` reads, and summarise.
+
+    `weights` names a new column for the weights that the sampler gives its rows.
+    """
     paths = [out] if record is None else [out, record]
     for table_path in paths:
         check_writable_format(table_path)
     outputs = Outputs(paths, inputs=[path], force=force)
     source = read(path, numeric_target=False if sampler.needs_classes else None)
+    if weights is not None:
+        _check_new_column(weights, source)
     result = sampler.resample(source.data)
+    cells = _with_weights(sampler, source, result, weights, extension(out) == extension(path))
     with outputs as staged:
-        source.write(result, staged[out])
+        write_file(cells, staged[out], source.file)
         if record is not None:
             write_file(_record(sampler, source), staged[record], None)
     return sampling_summary(sampler, source.data, result, source.features, source.file.notes)
+
+
+def _check_new_column(name: str, source: Source) -> None:
+    if not name.strip():
+        raise InputError("--weights takes the name of the column to add, such as weight.")
+    if name != source.file.weights and find_name(name, source.file.cells.column_names) is not None:
+        raise InputError(f"The table already has a column {name!r}. Give --weights another name.")
+
+
+def _with_weights(
+    sampler: Sampler, source: Source, result: Data, name: str | None, same_format: bool
+) -> pa.Table:
+    """The result's cells, with new weights in the column `name`, or in place of a file's own."""
+    cells = source.cells(result)
+    if name is None:
+        if sampler.choice_.weights is None:
+            return cells
+        if (name := source.file.weights) is None:
+            warn(f"{sampler.name} gives its rows weights. To write them, give --weights NAME.")
+            return cells
+    if result.weights is None:
+        raise InputError(
+            f"{sampler.name} gives its rows no weights. Leave out --weights, or use --keep alone."
+        )
+    column = pa.array(result.weights, pa.float64())
+    if same_format and not source.file.typed and source.data.table.layout.decimal == ",":
+        column = pc.replace_substring(column.cast(pa.string()), ".", ",")
+    if name in cells.column_names:
+        return cells.set_column(cells.column_names.index(name), name, column)
+    return cells.append_column(name, column)
 
 
 def _record(sampler: Sampler, source: Source) -> pa.Table:

@@ -1,0 +1,79 @@
+import re
+from pathlib import Path
+
+from repset.cli.options import (
+    AS_FOUND,
+    Force,
+    Json,
+    Positive,
+    Reading,
+    Seed,
+    Settings,
+    parse_settings,
+)
+from repset.errors import InputError
+
+KEEP_OR_METHOD = (
+    "Give --keep or --method. --keep 10% (or a count of rows) cuts the table to that size, for "
+    "any model. --method NAME runs a classic method, which decides the size itself: enn removes "
+    "noisy rows, and condensers such as cnn and drop3 remove redundant ones. The condensers suit "
+    "k-NN, and can cost other models several points of accuracy. `repset methods` lists them all."
+)
+
+
+def select(
+    file: Path,
+    /,
+    *,
+    out: Path,
+    target: str | None = None,
+    keep: str | None = None,
+    method: str | None = None,
+    settings: Settings = None,
+    weights: str | None = None,
+    positive: Positive = None,
+    record: Path | None = None,
+    seed: Seed = 0,
+    json: Json = False,
+    force: Force = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Remove noisy or redundant rows, or cut a training table to a size.
+
+    Select only from the rows that a model will train on, never from those that will test it.
+
+    Args:
+        file: The table.
+        out: The file to write. Its extension picks the format.
+        target: The column to predict. Most methods need one that holds classes; --keep alone also
+            takes a number, or none.
+        keep: How much to keep: 10%, 0.1 or a count of rows.
+        method: One of `repset methods`. With --keep, representative by default.
+        weights: Add a column of this name, with the weight of the rows that each row stands for.
+        record: Also write each row's fate, and the reason, to this file.
+    """
+    if keep is None and method is None:
+        raise InputError(KEEP_OR_METHOD)
+    size = None if keep is None else parse_keep(keep)
+
+    from repset.catalog import make_selector
+    from repset.cli.console import run
+    from repset.workflow.sampling import sample_file
+
+    sampler = make_selector(method, parse_settings(settings), seed, size, weights is not None)
+    read = reading.reader(target=target, positive=positive)
+    run(lambda: sample_file(sampler, file, read, out, record, force, weights), json)
+
+
+def parse_keep(text: str) -> int | float:
+    """A count of rows as an int, or a share of them as a float."""
+    typed = text.strip()
+    if re.fullmatch(r"[1-9]\d{0,17}|[1-9]\d{0,2}([,_]\d{3}){1,5}", typed):
+        return int(re.sub(r"\D", "", typed))
+    if match := re.fullmatch(r"(\d*[.,]?\d+) *(%?)", typed):
+        number = float(match[1].replace(",", "."))
+        if 0 < number <= 100 if match[2] else 0 < number < 1:
+            return number / 100 if match[2] else number
+    raise InputError(
+        f"--keep takes a share, as 10% or 0.1, or a count of rows, as 5000; not {text!r}."
+    )
