@@ -1,12 +1,17 @@
 from .balancing.adasyn import ADASYN as ADASYN
 from .balancing.borderline_smote import BorderlineSMOTE as BorderlineSMOTE
+from .balancing.instance_hardness import InstanceHardnessThreshold as InstanceHardnessThreshold
 from .balancing.kmeans_smote import KMeansSMOTE as KMeansSMOTE
 from .balancing.knn_und import KNNUnd as KNNUnd
 from .balancing.knn_und import KNNUndRandom as KNNUndRandom
+from .balancing.ncl import NCL as NCL
+from .balancing.near_miss import NearMiss as NearMiss
 from .balancing.random_over import RandomOverSampler as RandomOverSampler
 from .balancing.random_under import RandomUnderSampler as RandomUnderSampler
 from .balancing.smote import SMOTE as SMOTE
 from .balancing.svm_smote import SVMSMOTE as SVMSMOTE
+from .balancing.tomek import OneSidedSelection as OneSidedSelection
+from .balancing.tomek import TomekLinks as TomekLinks
 from .catalog import make as make
 from .classifiers.c45 import C45Classifier as C45Classifier
 from .classifiers.knn import KNNClassifier as KNNClassifier

@@ -52,9 +52,7 @@ class Editing:
         self.near = self.search.nearest(self.k + 1 + spare, self.judged)
         self.kept = np.ones(len(rows), dtype=bool)
         self._reasons = np.empty(len(rows), dtype=object)
-        self._why_kept = np.array(["its class is not edited", "its neighbours agree"], object)[
-            judged.astype(np.intp)
-        ]
+        self._editable = judged
         self._neighbor, self._distance = np.full(len(rows), -1), np.full(len(rows), np.nan)
 
     def outvoted(self, k: int, kind: Kind = "mode", asking: Mask | None = None) -> Ints:
@@ -64,10 +62,11 @@ class Editing:
         of, near = self.judged[places], Neighbors(*(part[places] for part in self.near))
         return of[outvoted(self.search, k, self.labels, of, self.kept, kind=kind, near=near)]
 
-    def remove(self, gone: Ints, reason: str) -> None:
-        """Take judged rows out, each with the nearest enemy on its list for the record."""
+    def remove(self, gone: Ints, reason: str, causes: Neighbors | None = None) -> None:
+        """Take judged rows out. The record names the first enemy in `causes`, or on their lists."""
         self.kept[gone], self._reasons[gone] = False, reason
-        listed, distances = (part[np.searchsorted(self.judged, gone)] for part in self.near)
+        places = np.searchsorted(self.judged, gone)
+        listed, distances = causes or (part[places] for part in self.near)
         hostile = (listed >= 0) & (self.labels[listed] != self.labels[gone, None])
         found = np.flatnonzero(hostile.any(axis=1))
         first = found, hostile[found].argmax(axis=1)
@@ -90,14 +89,12 @@ class Editing:
             listed[short], distances[short] = fresh
         return changed
 
-    def choice(self, **details: int) -> Choice:
+    def choice(self, editable: Mask | None = None, **details: int) -> Choice:
+        """The outcome so far. `editable` is needed where it is not all of the judged rows."""
+        reasons = np.array(["its class is not edited", "its neighbours agree"], dtype=object)
+        why_kept = reasons.take(self._editable if editable is None else editable)
         return Choice(
-            self.kept,
-            self._reasons,
-            self._why_kept,
-            self._neighbor,
-            self._distance,
-            details=details,
+            self.kept, self._reasons, why_kept, self._neighbor, self._distance, details=details
         )
 
 
@@ -160,10 +157,8 @@ class RENN(ENN):
         editing = Editing(rows, self._editable(rows), self.n_neighbors, SPARE_NEIGHBORS)
         with progress("Removing rows", len(rows)) as advance:
             for round_number in islice(count(1), self.max_iter):
-                gone = editing.outvoted(
-                    editing.k, self.kind_sel, editing.mend_lists() if round_number > 1 else None
-                )
-                if not len(gone):
+                asking = editing.mend_lists() if round_number > 1 else None
+                if not len(gone := editing.outvoted(editing.k, self.kind_sel, asking)):
                     break
                 editing.remove(gone, f"{self._reason(editing.k)}, in round {round_number}")
                 advance(len(gone))

@@ -1,0 +1,51 @@
+"""The neighbourhood cleaning rule (Laurikkala 2001)."""
+
+from typing import Annotated
+
+import numpy as np
+
+from repset.errors import InputError
+from repset.neighbors import TIE
+from repset.sampler import Between, Choice, Cleaner, Count, DistanceSampler, Rows
+from repset.selection.editing import Editing
+
+
+class NCL(Cleaner, DistanceSampler):
+    """Remove the majority rows that are outvoted, and those that outvote a minority row.
+
+    The neighbourhood cleaning rule (Laurikkala 2001). The minority is every class that
+    `sampling_strategy` leaves out.
+
+    Args:
+        n_neighbors: k, the number of rows that vote.
+        threshold_cleaning: A class loses rows for outvoting the minority only if it is at least
+            this many times as large as the smallest minority class. This is our reading.
+    """
+
+    name = "ncl"
+    jobs = ("balance",)
+
+    n_neighbors: Count = 3
+    threshold_cleaning: Annotated[float, Between(0)] = 0.5
+
+    def _choose(self, rows: Rows) -> Choice:
+        cleaned = self._classes(rows)
+        if not len(spared := np.setdiff1d(rows.classes, cleaned)):
+            raise InputError("sampling_strategy must leave one class out, as the minority.")
+        editable = np.isin(rows.labels, cleaned)
+        large = rows.counts[rows.labels] >= self.threshold_cleaning * rows.counts[spared].min()
+
+        editing = Editing(rows, np.ones(len(rows), dtype=bool), self.n_neighbors)
+        k, wrong = editing.k, editing.outvoted(editing.k)
+        editing.remove(wrong[editable[wrong]], f"outvoted by its {k} nearest")
+
+        # Copies of a row have the same voters, so one asks for all.
+        victims = rows.search.without_spare_copies(wrong[~editable[wrong]], 1)
+        reach = editing.near.distances[victims, k - 1] * (1 + TIE)
+        blamed = np.zeros(len(rows), dtype=bool)
+        for pairs in rows.search.pairs_within(reach, victims, editable & large & editing.kept):
+            blamed[pairs.rows] = True
+        gone = np.flatnonzero(blamed)
+        nearest = rows.search.nearest(1, gone, victims)
+        editing.remove(gone, f"among the {k} nearest of an outvoted minority row", nearest)
+        return editing.choice(editable, n_neighbors=k)
