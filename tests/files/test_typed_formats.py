@@ -93,7 +93,7 @@ def test_a_sheet_is_found_under_titles_and_keeps_its_values(workbook, rewritten)
         [],
         [None, 2, "007", date(2024, 1, 3), time(5, 6)],
     ]
-    source = workbook(Empty=[], Data=rows)
+    source = workbook(Empty=[], Cover=[["Read me"], ["first"]], Data=rows)
     table = read_file(source)
     assert table.cells.to_pydict() == {
         "n": [1, 2],

@@ -1,6 +1,7 @@
 """Reading Weka's ARFF and KEEL's dialect of it."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,8 +38,9 @@ def parse(data: bytes, style: TextStyle, *, keel: bool) -> TableFile:
     layout = ArffLayout(keel, style)
     lines = enumerate(io.TextIOWrapper(io.BytesIO(data), "utf-8"), 1)
     _read_head(lines, layout)
+    sparse_rows = len(re.findall(rb"[\r\n][ \t]*\{", data))
     remedy = "Every cell of a sparse file is held in memory; use fewer rows or attributes."
-    limits.check(data.count(b"\n{") * len(layout.attributes), limits.IMPLIED_CELLS, "cells", remedy)
+    limits.check(sparse_rows * len(layout.attributes), limits.IMPLIED_CELLS, "cells", remedy)
     *raw, weights = _read_rows(lines, layout)
     columns = {
         name: _decode(column, attribute, layout.spellings.setdefault(name, {}))

@@ -127,18 +127,26 @@ def _read_sheet(book: fastexcel.ExcelReader, options: ReadOptions) -> TableFile:
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
     names = book.sheet_names
     if wanted is None:
-        for name in names:
-            if len(names) == 1:
-                return name
-            sheet = book.load_sheet(name, header_row=None, n_rows=1, dtypes="string")
-            if sheet.height and sheet.visible == "visible":
-                return name
-        raise InputError("No visible sheet holds cells. Give --sheet to read a hidden one.")
+        return _first_table(book) if len(names) > 1 else names[0]
     known = {str(number): name for number, name in enumerate(names, 1)}
     known |= {name.strip().casefold(): name for name in names}
     if (found := known.get(str(wanted).strip().casefold())) is None:
         raise unknown("sheet", wanted, names)
     return found
+
+
+def _first_table(book: fastexcel.ExcelReader) -> str:
+    """The first visible sheet with a table, passing over a cover or a column of remarks."""
+    filled = []
+    for name in book.sheet_names:
+        sheet = book.load_sheet(name, header_row=None, n_rows=2, dtypes="string")
+        if sheet.height and sheet.visible == "visible":
+            if sheet.height > 1 and sheet.width > 1:
+                return name
+            filled.append(name)
+    if not filled:
+        raise InputError("No visible sheet holds cells. Give --sheet to read a hidden one.")
+    return filled[0]
 
 
 def _check_size(path: Path) -> None:

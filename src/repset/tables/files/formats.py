@@ -46,7 +46,7 @@ def read_file(
         path: The file.
         encoding: A text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         separator: The character between cells, or `tab` or `space`. Found by default.
-        sheet: An Excel sheet's name or its number from 1. By default the first that holds cells.
+        sheet: An Excel sheet's name or its number from 1. By default the first with a table.
         header: Whether the columns have names. Found by default.
         decimal: As for `read_table`. It matters when the rows go to a format with types.
         day_first: Likewise.
