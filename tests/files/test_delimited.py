@@ -40,6 +40,7 @@ def test_a_file_comes_back_byte_for_byte(content, saved, rewritten):
     ("content", "note"),
     [
         ("Survey\n\n" + CLEAN, "1 title line"),
+        ("\n" * 300 + "Survey\n" + CLEAN, "1 title line"),
         ("Survey,,\nSpring,,\n,,\n" + CLEAN, "2 title lines"),
         ("# made, at last\n" + CLEAN, "1 title line"),
         ("sep=;\n" + CLEAN.replace(",", ";"), "1 title line"),
@@ -58,6 +59,12 @@ def test_what_surrounds_the_table_is_left_out_with_a_note(content, note, saved):
 
 def test_a_row_that_is_merely_called_total_stays(saved):
     assert read_file(saved("firm,x\nShell,4\nBP,5\nTotal,6\n")).cells.num_rows == 3
+
+
+def test_long_quoted_text_does_not_hide_the_separator(saved):
+    text = "Dear all, hello.\n" * 100
+    cells = read_file(saved("mail;n\n" + f'"{text}";1\n' * 3)).cells
+    assert cells.to_pydict() == {"mail": [text] * 3, "n": ["1"] * 3}
 
 
 def test_quotes_after_a_space_count(saved):
@@ -156,6 +163,7 @@ LONG = "a,b\n" + "1,x\n" * 500
         (bytes(range(256)), "--encoding"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
         (LONG + "1," + "x" * 1_000_001, "bytes in a cell"),
+        ("x" * 1_000_001, "bytes in a cell"),
         ("1," * 100_001, "100,000 columns"),
     ],
     ids=lambda value: repr(value[-20:]),

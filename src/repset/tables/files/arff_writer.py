@@ -27,10 +27,11 @@ def write(cells: pa.Table, path: Path, like: TableFile, *, keel: bool) -> None:
 
     attributes = []
     columns = {}
+    known = set(source.column_names)
     for name in cells.column_names:
         if name != weights:
             # Declared from the whole source, since Weka needs training and test files to agree.
-            columns[name] = source[name] if name in source.column_names else cells[name]
+            columns[name] = source[name] if name in known else cells[name]
             attribute = layout.attributes.get(name) or _infer(name, columns[name])
             attributes.append(_covering(attribute, [columns[name], cells[name]], keel))
 

@@ -125,7 +125,9 @@ def _choose_separator(data: bytes, suffix: str, given: str | None) -> str:
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
             raise InputError(f"--separator takes one character, tab or space, not {given!r}.")
         return separator
-    lines = data[:200_000].decode(errors="ignore").splitlines()
+    # What is inside quotes says nothing of the separator, and may span many lines.
+    text = data[:200_000].decode(errors="ignore")
+    lines = re.sub(r'(?<![^,;|\s])"(?:[^"]++|"")*+"?', '"x"', text).splitlines()
     length = max(map(len, lines[:50]), default=0) + 1
     lines = lines[: min(50, max(3, 20_000 // length))]
     # A mark that the header lacks, while another is on every line, belongs to the cells.
@@ -135,6 +137,9 @@ def _choose_separator(data: bytes, suffix: str, given: str | None) -> str:
     sample = "\n".join(lines)
     if " " in candidates:
         sample = re.sub(r"(?m)^ +| +$", "", re.sub(r" +", " ", sample))
+    # CleverCSV takes quadratic time in the length of a cell.
+    marks = re.escape("".join(candidates))
+    sample = re.sub(rf'([^{marks}"\n]{{40}})[^{marks}"\n]+', r"\1", sample)
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     if dialect is None:
         raise InputError("Its separator is unclear. Give --separator.")
@@ -151,13 +156,14 @@ def _records(data: bytes, start: int, separator: str) -> Iterator[_Record]:
     """The rows from `start` on, slowly, with their places in the file."""
     mark = re.escape(separator)
     cell = re.compile(rf'("(?:[^"]++|"")*+" *?|(?!")[^{mark}\r\n]*+)({mark}|\r\n?|\n|\Z)'.encode())
-    position, fields = start, []
+    position = start
+    fields: list[str] = []
     while position < len(data) or fields:
         match = cell.match(data, position)
         if match is None:
             raise InputError(
                 f"A quote that opens on line {_line(data, position)} does not close at the end "
-                'of its cell. Close it, and write a quote inside a cell as "".'
+                'of its cell. Close it, write a quote inside a cell as "", or check --separator.'
             )
         limits.check_cell(len(match[1]))
         fields.append(match[1].decode())
@@ -171,9 +177,11 @@ def _records(data: bytes, start: int, separator: str) -> Iterator[_Record]:
 def _sample(data: bytes, separator: str) -> list[_Record]:
     """The first rows: fewer where they are long."""
     sample: list[_Record] = []
+    filled = 0
     for record in _records(data, 0, separator):
         sample.append(record)
-        if len(sample) == SAMPLE_ROWS or (len(sample) >= 30 and record.end > 200_000):
+        filled += any(record.fields)
+        if filled == SAMPLE_ROWS or (len(sample) >= 30 and record.end > 200_000):
             break
     return sample
 

@@ -43,10 +43,10 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
 
 def _without_stale_types(description: bytes, cells: pa.Table) -> bytes:
     """Tell pandas of integers that gained gaps, or it would round 64-bit IDs to floats."""
-    frame = json.loads(description)
+    frame, names = json.loads(description), set(cells.column_names)
     for column in frame.get("columns", []):
         name, kind = column.get("field_name"), str(column.get("numpy_type"))
-        if kind.startswith(("int", "uint")) and name in cells.column_names:
+        if kind.startswith(("int", "uint")) and name in names:
             is_plain = pa.types.is_integer(cells[name].type) and "[" not in kind
             if is_plain and cells[name].null_count:
                 column["numpy_type"] = kind.replace("uint", "UInt").replace("int", "Int")
