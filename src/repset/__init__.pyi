@@ -1,6 +1,7 @@
 from .balancing.adasyn import ADASYN as ADASYN
 from .balancing.borderline_smote import BorderlineSMOTE as BorderlineSMOTE
 from .balancing.instance_hardness import InstanceHardnessThreshold as InstanceHardnessThreshold
+from .balancing.ebus import EBUS as EBUS
 from .balancing.kmeans_smote import KMeansSMOTE as KMeansSMOTE
 from .balancing.knn_und import KNNUnd as KNNUnd
 from .balancing.knn_und import KNNUndRandom as KNNUndRandom
@@ -23,4 +24,16 @@ from .selection.editing import ENN as ENN
 from .selection.editing import RENN as RENN
 from .selection.editing import AllKNN as AllKNN
 from .selection.editing import ProbabilityEditing as ProbabilityEditing
+from .selection.filters.osc import OSC as OSC
+from .selection.filters.pop import POP as POP
+from .selection.filters.psr import PSR as PSR
+from .selection.filters.weighted_prototypes import WeightedPrototypes as WeightedPrototypes
 from .selection.multiedit import Multiedit as Multiedit
+from .selection.prototypes.cluster_centers import ClusterCenters as ClusterCenters
+from .selection.prototypes.gcm import GCM as GCM
+from .selection.prototypes.maxdiff import Maxdiff as Maxdiff
+from .selection.prototypes.nsb import NSB as NSB
+from .selection.prototypes.poc_nn import POCNN as POCNN
+from .selection.searches.chc import CHC as CHC
+from .selection.searches.rmhc import RMHC as RMHC
+from .selection.searches.tabu import TabuSearch as TabuSearch

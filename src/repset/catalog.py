@@ -62,7 +62,7 @@ def make_for(
     if job not in cls.jobs:
         raise InputError(f"{cls.name} does not {job}. Use `repset {cls.jobs[0]}`.")
     implied: dict[str, Any] = {"random_state": seed} if issubclass(cls, Seeded) else {}
-    if job == "balance" and issubclass(cls, Cleaner):
+    if job == "balance" and issubclass(cls, Cleaner | SizedSampler):
         implied["sampling_strategy"] = "auto"
     if ratio is not None:
         if not issubclass(cls, SizedSampler):

@@ -1,0 +1,70 @@
+"""Clusters of rows: finding them, their centres, and their most central members."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from repset.arrays import Floats, Ints, Mask
+from repset.runtime.threads import thread_count
+
+# scikit-learn tries 2 + log k rows for each first centre, which takes longer than k-means itself.
+TRIALS_PER_SEED = 2
+
+
+def k_means(vectors: Floats, n_clusters: int, rng: np.random.Generator, n_jobs: int | None) -> Ints:
+    """Each row's cluster. There are no more clusters than distinct rows."""
+    from sklearn.cluster import KMeans, kmeans_plusplus
+
+    if n_clusters == 1 or not vectors.size:
+        return np.zeros(len(vectors), dtype=np.int64)
+    distinct, copy_of, copies = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
+    if len(distinct) <= n_clusters:
+        return copy_of.ravel()
+    distinct -= distinct.mean(axis=0)
+    seed = int(rng.integers(2**31))
+    with threadpool_limits(thread_count(n_jobs)):
+        first, _ = kmeans_plusplus(
+            distinct,
+            n_clusters,
+            sample_weight=copies,
+            random_state=seed,
+            n_local_trials=TRIALS_PER_SEED,
+        )
+        model = KMeans(n_clusters, init=first, n_init=1).fit(distinct, sample_weight=copies)
+    return model.labels_[copy_of.ravel()]
+
+
+def centers(values: Floats, sizes: Ints, is_category: Mask | None = None) -> Floats:
+    """The centre of each run of `sizes` rows: means of numbers and modes of categories.
+
+    Gaps are ignored. A centre has one only where all its rows do.
+    """
+    starts, known = np.cumsum(sizes) - sizes, ~np.isnan(values)
+    counts = np.add.reduceat(known, starts, dtype=np.int64).repeat(sizes, axis=0)
+    means = np.add.reduceat(np.where(known, values, 0) / counts.clip(1), starts)
+    # Clipping makes the mean of equal values that very value, and the mean of gaps a gap.
+    result = means.clip(np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts))
+    if is_category is not None:
+        runs = np.arange(len(sizes)).repeat(sizes)
+        for column in np.flatnonzero(is_category & known.any(axis=0)):
+            filled = known[:, column]
+            run, mode = _modes(runs[filled], values[filled, column].astype(np.int64))
+            result[run, column] = mode
+    return result
+
+
+def central_members(vectors: Floats, clusters: Ints) -> Ints:
+    """For each cluster, in ascending order, its own member nearest to its mean."""
+    order = np.argsort(clusters, kind="stable")
+    sizes = np.unique(clusters, return_counts=True)[1]
+    offsets = vectors[order] - centers(vectors[order], sizes).repeat(sizes, axis=0)
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    return order[np.lexsort((squares, clusters[order]))[np.cumsum(sizes) - sizes]]
+
+
+def _modes(runs: Ints, codes: Ints) -> tuple[Ints, Ints]:
+    """The runs, and the commonest code in each; of several, the one that comes first."""
+    keys = runs * (codes.max() + 1) + codes
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    ranked = firsts[np.lexsort((firsts, -counts, runs[firsts]))]
+    present, leaders = np.unique(runs[ranked], return_index=True)
+    return present, codes[ranked[leaders]]

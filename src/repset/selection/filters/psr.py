@@ -1,0 +1,61 @@
+"""Prototype selection by relevance."""
+
+from fractions import Fraction
+from math import ceil
+
+import numpy as np
+
+from repset.arrays import Floats
+from repset.neighbors import pairwise
+from repset.runtime.threads import in_chunks
+from repset.sampler import Choice, DistanceSampler, Rows, Share
+from repset.selection.ranks import block_size
+from repset.space import Points
+
+
+class PSR(DistanceSampler):
+    """Keep the most typical rows of each class, and their nearest rows in every other class.
+
+    Prototype selection by relevance, of Olvera-López, Carrasco-Ochoa and Martínez-Trinidad (2008),
+    who measure with metric="hvdm".
+
+    Our reading: relevance falls with a row's mean distance to its classmates, and the border rows
+    that are added name no further ones.
+
+    Args:
+        relevant: The share of each class that counts as typical. Border rows come on top of it.
+    """
+
+    name = "psr"
+    jobs = ("select",)
+    row_limit = 100_000
+
+    relevant: Share = 0.3
+
+    def _choose(self, rows: Rows) -> Choice:
+        share = Fraction(float(self.relevant)).limit_denominator(10**9)
+        typical, named_by = np.zeros(len(rows), dtype=bool), np.full(len(rows), -1)
+        for members in map(rows.of_class, rows.classes):
+            totals = _total_distances(rows.points.take(members), rows.search.threads)
+            size = max(1, ceil(share * len(members)))
+            typical[members[np.argsort(totals, kind="stable")[:size]]] = True
+        for label in rows.classes:
+            asking = np.flatnonzero(typical & (rows.labels != label))
+            border = rows.search.nearest(1, asking, rows.labels == label).rows[:, 0]
+            named_by[border] = asking
+        return Choice(
+            typical | (named_by >= 0),
+            "neither typical of its class nor at its border",
+            np.where(typical, "typical of its class", "nearest to a typical row of another class"),
+            neighbor=np.where(typical, -1, named_by),
+        )
+
+
+def _total_distances(points: Points, threads: int) -> Floats:
+    def total(block: slice) -> Floats:
+        distances = pairwise(points.take(block), points)
+        np.fill_diagonal(distances[:, block], 0)
+        return distances.sum(axis=1)
+
+    size = block_size(points.n_rows)
+    return np.concatenate(list(in_chunks(total, points.n_rows, size, threads, "Rating rows")))

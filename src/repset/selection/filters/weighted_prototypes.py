@@ -1,0 +1,72 @@
+"""Editing by learnt weights."""
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.neighbors import pairwise
+from repset.runtime.compiling import kernel
+from repset.runtime.progress import progress
+from repset.sampler import Choice, Count, DistanceSampler, Rows, Share
+from repset.selection.size import Keep, apportion, rows_to_keep
+
+LEAST_WEIGHT = 0.001
+
+
+class WeightedPrototypes(DistanceSampler):
+    """Learn how far to push each row away, and remove those pushed farthest.
+
+    After Paredes and Vidal (2000). Distances to a row are multiplied by its weight. Gradient
+    descent lowers the sum, over all rows, of the distance to the nearest classmate divided by that
+    to the nearest enemy. Mislabelled rows end with large weights, so this edits noise.
+
+    Our reading: the formulas, one update per epoch, a floor of 0.001 under the weights, and the
+    defaults. Each class keeps its row of least weight.
+
+    Args:
+        keep: The share of the rows to keep, or their count.
+        learning_rate: The size of each step.
+        epochs: The number of steps.
+    """
+
+    name = "weighted-prototypes"
+    jobs = ("select",)
+    row_limit = 5000
+    beyond_limit = "enn"
+
+    keep: Keep = 0.9
+    learning_rate: Share = 0.01
+    epochs: Count = 100
+
+    def _choose(self, rows: Rows) -> Choice:
+        size = apportion(rows_to_keep(self.keep, len(rows)), rows.counts).sum()
+        distances, weights = pairwise(rows.points), np.ones(len(rows))
+        with progress("Learning weights", self.epochs) as advance:
+            for _ in range(self.epochs):
+                slopes = np.zeros(len(rows))
+                _add_slopes(distances, rows.labels, weights, slopes)
+                weights = np.maximum(weights - self.learning_rate * slopes, LEAST_WEIGHT)
+                advance(1)
+        order = np.argsort(weights, kind="stable")
+        leaders = np.unique(rows.labels[order], return_index=True)[1]
+        kept = np.r_[order[leaders], np.delete(order, leaders)][:size]
+        return Choice(kept, "its learnt weight is among the largest", "its learnt weight is small")
+
+
+@kernel
+def _add_slopes(distances: Floats, labels: Ints, weights: Floats, slopes: Floats) -> None:
+    for row in range(len(labels)):
+        friend = enemy = -1
+        to_friend = to_enemy = np.inf
+        for other in range(len(labels)):
+            weighted = weights[other] * distances[row, other]
+            if weighted >= max(to_friend, to_enemy) or other == row:
+                continue
+            alike = labels[other] == labels[row]
+            if weighted < (to_friend if alike else to_enemy):
+                if alike:
+                    friend, to_friend = other, weighted
+                else:
+                    enemy, to_enemy = other, weighted
+        if friend >= 0 and to_enemy > 0:
+            slopes[friend] += to_friend / to_enemy / weights[friend]
+            slopes[enemy] -= to_friend / to_enemy / weights[enemy]

@@ -1,0 +1,1 @@
+"""Methods that put one new row in the place of several."""

@@ -1,0 +1,75 @@
+"""Prototypes from the leaves of a k-d tree."""
+
+from heapq import heappop, heappush
+from itertools import count
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.runtime.progress import Advance, progress
+from repset.sampler import Choice, Rows, Share
+from repset.selection.prototypes.base import Prototyper, joined, warn_if_short
+from repset.selection.size import Keep, apportion, rows_to_keep
+
+
+class Maxdiff(Prototyper):
+    """Cut each class at its widest gaps, and replace each piece by its centre.
+
+    The Maxdiff k-d tree of Narayan, Murthy and Pal (2006): wide gaps separate distant clusters
+    first, and then the longest side of any leaf is halved.
+
+    Our reading is all the rest: one tree per class, on range-scaled columns, grown to a size.
+
+    Args:
+        keep: The share of the rows to end with, or their count.
+        gap: A gap is wide if it is more than this share of its column's range.
+    """
+
+    name = "maxdiff"
+    jobs = ("select",)
+
+    keep: Keep = 0.1
+    gap: Share = 0.1
+
+    def _choose(self, rows: Rows) -> Choice:
+        sizes = apportion(rows_to_keep(self.keep, len(rows)), rows.counts)
+        vectors = rows.space.vectors(rows.points)
+        with progress("Cutting", int(sizes.sum()) - len(rows.classes)) as advance:
+            by_class = [
+                self._leaves(vectors[rows.of_class(label)], sizes[label], advance)
+                for label in rows.classes
+            ]
+        warn_if_short(rows, by_class, sizes)
+        return self._centers(rows, joined(rows, by_class))
+
+    def _leaves(self, vectors: Floats, n_leaves: int, advance: Advance) -> Ints:
+        """Each row's leaf."""
+        cuts: list[tuple[bool, float, int, int, float, Ints]] = []
+        ages = count()
+
+        def plan_cut(members: Ints) -> None:
+            ordered = np.sort(vectors[members].T, axis=1)
+            sides = ordered[:, -1] - ordered[:, 0]
+            if not sides.any():
+                return
+            gaps = np.diff(ordered, axis=1)
+            axis, place = divmod(int(gaps.argmax()), len(members) - 1)
+            width, last_below = gaps[axis, place], ordered[axis, place]
+            if halve := width <= self.gap:
+                axis = int(sides.argmax())
+                width, low, high = sides[axis], ordered[axis, 0], ordered[axis, -1]
+                last_below = min(low + width / 2, np.nextafter(high, low))
+            heappush(cuts, (halve, -width, next(ages), axis, last_below, members))
+
+        leaves = np.zeros(len(vectors), dtype=np.int64)
+        plan_cut(np.arange(len(vectors)))
+        for leaf in range(1, n_leaves):
+            if not cuts:
+                break
+            *_, axis, last_below, members = heappop(cuts)
+            above = vectors[members, axis] > last_below
+            leaves[members[above]] = leaf
+            plan_cut(members[~above])
+            plan_cut(members[above])
+            advance(1)
+        return leaves

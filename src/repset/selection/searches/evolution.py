@@ -1,0 +1,119 @@
+"""Eshelman's CHC algorithm on subsets of rows, and the 1-NN test that scores them."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from repset.arrays import Floats, Ints, Mask
+from repset.runtime.compiling import kernel
+from repset.runtime.progress import progress
+from repset.sampler import Between, Count, DistanceSampler, Seeded
+from repset.selection.ranks import ranked_neighbors
+from repset.space import Points
+
+Fitness: TypeAlias = Callable[[Mask], Floats]
+
+ON_IN_CROSSOVER = 0.25
+REDRAWN_AT_RESTART = 0.35
+ON_AT_RESTART = 0.05
+NO_NEIGHBOR = np.iinfo(np.uint16).max
+
+
+class Evolving(Seeded, DistanceSampler):
+    """A sampler that breeds subsets, each with one bit per row.
+
+    Args:
+        population: How many subsets live at a time.
+        evaluations: How many subsets are scored in all.
+    """
+
+    quick_parameters = {"evaluations": 300}  # noqa: RUF012
+
+    population: Annotated[int, Between(2, 10_000)] = 50
+    evaluations: Count = 10_000
+
+    def _evolve(self, fitness: Fitness, n_bits: int, rng: np.random.Generator) -> Mask:
+        """The fittest subset found."""
+        living = rng.random((min(self.population, self.evaluations), n_bits)) < 0.5
+        scores = fitness(living)
+        left, threshold = self.evaluations - len(living), n_bits / 4
+        with progress("Evolving", left) as advance:
+            while left:
+                if restart := threshold < 0:
+                    best = [scores.argmax()]
+                    living, scores = living[best], scores[best]
+                    born = _variations(living[0], self.population - 1, rng)[:left]
+                    threshold = REDRAWN_AT_RESTART * (1 - REDRAWN_AT_RESTART) * n_bits
+                else:
+                    born = _offspring(living, threshold, rng)[:left]
+                entered = False
+                if len(born):
+                    scores = np.concatenate([scores, fitness(born)])
+                    fittest = np.argsort(-scores, kind="stable")[: self.population]
+                    entered = fittest.max() >= len(living)
+                    living, scores = np.concatenate([living, born])[fittest], scores[fittest]
+                if not (entered or restart):
+                    threshold -= 1
+                left -= len(born)
+                advance(len(born))
+        return living[scores.argmax()]
+
+
+def _offspring(living: Mask, threshold: float, rng: np.random.Generator) -> Mask:
+    """Pair at random. A pair that differs enough swaps half of the bits in which it does."""
+    couples = rng.permutation(len(living))[: len(living) // 2 * 2].reshape(2, -1)
+    differ = living[couples[0]] ^ living[couples[1]]
+    apart = differ.sum(axis=1)
+    mating = apart / 2 > threshold
+    children = living[couples[:, mating]]
+    if mating.any():
+        apart = apart[mating]
+        couple, bit = np.nonzero(differ[mating])
+        shuffled = np.argsort(couple + rng.random(len(couple)))
+        swapped = shuffled[np.arange(len(couple)) < (apart.cumsum() - apart + apart // 2)[couple]]
+        couple, bit = couple[swapped], bit[swapped]
+        turns_on = rng.random(len(bit)) < ON_IN_CROSSOVER
+        children[:, couple, bit] = ~children[:, couple, bit] & turns_on
+    return np.concatenate(children)
+
+
+def _variations(best: Mask, count: int, rng: np.random.Generator) -> Mask:
+    redrawn, on = rng.random((2, count, len(best)))
+    return np.where(redrawn < REDRAWN_AT_RESTART, on < ON_AT_RESTART, best)
+
+
+class SubsetJudge:
+    """Leave-one-out 1-NN on all rows, against subsets of the `free` rows and all the others.
+
+    A row's key for a neighbour is twice that neighbour's rank, plus one if it is an enemy. The
+    least key in a subset is then even just where the row is labelled right, and taking it is a
+    minimum over 16-bit numbers, many to an instruction.
+    """
+
+    def __init__(self, points: Points, labels: Ints, free: Mask, threads: int) -> None:
+        keys = ranked_neighbors(points, threads).view(np.uint16)
+        ranks = 2 * np.arange(len(labels), dtype=np.uint16)
+        for row, label in enumerate(labels):
+            keys[row, keys[row].copy()] = ranks
+            keys[row] += labels != label
+        np.fill_diagonal(keys, NO_NEIGHBOR)
+        self._fixed = keys.min(axis=1, where=~free, initial=NO_NEIGHBOR)
+        self._keys = np.ascontiguousarray(keys.T[free])
+
+    def right(self, subsets: Mask) -> Mask:
+        """Per subset and row, whether the row is labelled right."""
+        least = np.tile(self._fixed, (len(subsets), 1))
+        _lower(least, self._keys, subsets)
+        return least & 1 == 0
+
+
+@kernel
+def _lower(least: Ints, keys: Ints, subsets: Mask) -> None:
+    for member in range(len(keys)):
+        offered = keys[member]
+        for subset in range(len(subsets)):
+            if subsets[subset, member]:
+                held = least[subset]
+                for row in range(len(held)):
+                    held[row] = min(held[row], offered[row])

@@ -1,0 +1,127 @@
+"""Tabu search for the smallest subset within an error rate."""
+
+from collections import deque
+from typing import Annotated
+
+import numpy as np
+
+from repset.arrays import Floats, Ints, Mask
+from repset.runtime.progress import progress
+from repset.sampler import Between, Choice, Count, DistanceSampler, Rows, Seeded, Share
+from repset.selection.ranks import block_size
+from repset.selection.searches.two_nearest import TwoNearest, comes_before, stratified_draw
+
+
+class TabuSearch(Seeded, DistanceSampler):
+    """Search for the smallest subset on which 1-NN stays within an error rate.
+
+    After Zhang and Sun (2002). While the error is tolerable, make the removal that costs least;
+    otherwise the addition that gains most. Recent subsets are not visited again.
+
+    Our reading: members label themselves, the search starts from one random row per class, no
+    class gives up its last member, and patience counts from the first tolerable subset.
+
+    Args:
+        tolerance: The share of the table that the subset may label wrongly.
+        memory: How many of the latest subsets are forbidden.
+        patience: The search ends after so many moves without a better subset.
+    """
+
+    name = "tabu"
+    jobs = ("select",)
+    row_limit = 5000
+    beyond_limit = "rmhc"
+    quick_parameters = {"patience": 10}  # noqa: RUF012
+
+    tolerance: Share = 0.05
+    memory: Annotated[int, Between(0, 10**6)] = 100
+    patience: Count = 100
+
+    def _choose(self, rows: Rows) -> Choice:
+        subset = _Subset(rows, stratified_draw(rows, np.minimum(rows.counts, 1)))
+        # A subset is known by the exclusive or of its members' marks.
+        marks = rows.rng.integers(2**63, size=len(rows))
+        mark = np.bitwise_xor.reduce(marks[subset.members])
+        recent = deque([mark], self.memory)
+        best, record = np.ones(len(rows), dtype=bool), (len(rows), 0)
+        idle, begun = 0, False
+        with progress("Searching", len(rows)) as advance:
+            while True:
+                standing = int(subset.members.sum()), subset.errors
+                if tolerable := subset.errors / len(rows) <= self.tolerance:
+                    begun = True
+                    if standing < record:
+                        best, record, idle = subset.members.copy(), standing, 0
+                possible, errors, distance = subset.removals() if tolerable else subset.additions()
+                allowed = np.flatnonzero(possible & ~np.isin(mark ^ marks, recent))
+                if idle == self.patience or not len(allowed):
+                    break
+                row = allowed[np.lexsort((distance[allowed], errors[allowed]))[0]]
+                subset.toggle(row)
+                recent.append(mark := mark ^ marks[row])
+                idle += begun
+                advance(1)
+        details = {"error": record[1] / len(rows)}
+        return Choice(best, "not in the smallest subset", "in the smallest subset", details=details)
+
+
+class _Subset:
+    """A subset, and what each move would do to it.
+
+    `removals` and `additions` give, per row: whether the move is possible, the change in errors,
+    and the change in the total distance from rows to their nearest classmate in the subset.
+    """
+
+    def __init__(self, rows: Rows, members: Ints) -> None:
+        self._labels = rows.labels
+        self._any = TwoNearest(rows.points, members, to_itself=-1)
+        self._own = TwoNearest(rows.points, members, to_itself=-1, labels=rows.labels)
+        self.members = self._any.members
+        self._mended, self._broken = np.zeros((2, len(rows)), dtype=np.int64)
+        self._saved = np.zeros(len(rows))
+        self._tally(np.arange(len(rows)), [(1, *self._state())])
+
+    @property
+    def errors(self) -> int:
+        return int(np.count_nonzero(self._labels[self._any.rows[0]] != self._labels))
+
+    def removals(self) -> tuple[Mask, Ints, Floats]:
+        labels, own = self._labels, self._own
+        wrong = (labels[self._any.rows] != labels).astype(int)
+        errors = np.bincount(self._any.rows[0], wrong[1] - wrong[0], len(labels))
+        distance = np.bincount(own.rows[0], own.distances[1] - own.distances[0], len(labels))
+        return self.members & (own.rows[1] >= 0), errors, distance
+
+    def additions(self) -> tuple[Mask, Ints, Floats]:
+        return ~self.members & (self._mended > 0), self._broken - self._mended, -self._saved
+
+    def toggle(self, row: int) -> None:
+        before = self._state()
+        for nearest in (self._any, self._own):
+            (nearest.remove if nearest.members[row] else nearest.add)(row)
+        after = self._state()
+        changed = np.any([old != new for old, new in zip(before, after, strict=True)], axis=0)
+        self._tally(np.flatnonzero(changed), [(-1, *before), (1, *after)])
+
+    def _state(self) -> tuple[Ints, Floats, Floats]:
+        return (
+            self._any.rows[0].copy(),
+            self._any.distances[0].copy(),
+            self._own.distances[0].copy(),
+        )
+
+    def _tally(self, judges: Ints, states: list[tuple[int, Ints, Floats, Floats]]) -> None:
+        """Add or subtract what each addition would do for `judges`, so that a move is cheap."""
+        labels = self._labels
+        step, candidates = block_size(len(labels)), np.arange(len(labels))
+        for block in np.split(judges, range(step, len(judges), step)):
+            distances = self._any.to_all(block)
+            alike = labels[block, None] == labels
+            for sign, nearest, reach, own_reach in states:
+                taken = comes_before(
+                    distances, candidates, reach[block, None], nearest[block, None]
+                )
+                wrong = labels[nearest[block]] != labels[block]
+                self._mended += sign * (taken & alike)[wrong].sum(axis=0)
+                self._broken += sign * (taken & ~alike)[~wrong].sum(axis=0)
+                self._saved += sign * ((own_reach[block, None] - distances).clip(0) * alike).sum(0)
