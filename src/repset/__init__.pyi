@@ -37,3 +37,17 @@ from .selection.prototypes.poc_nn import POCNN as POCNN
 from .selection.searches.chc import CHC as CHC
 from .selection.searches.rmhc import RMHC as RMHC
 from .selection.searches.tabu import TabuSearch as TabuSearch
+from .splitting.at_random import RandomSplit as RandomSplit
+from .splitting.at_random import StratifiedSplit as StratifiedSplit
+from .splitting.farthest_first import SPXY as SPXY
+from .splitting.farthest_first import Duplex as Duplex
+from .splitting.farthest_first import KennardStone as KennardStone
+from .splitting.holdout import split as split
+from .splitting.holdout import train_test_split as train_test_split
+from .splitting.matched import ClosestPairSplit as ClosestPairSplit
+from .splitting.matched import NearestNeighborSplit as NearestNeighborSplit
+from .splitting.matched import Twinning as Twinning
+from .splitting.schemes import Bootstrap as Bootstrap
+from .splitting.schemes import KFold as KFold
+from .splitting.schemes import LeaveOneOut as LeaveOneOut
+from .splitting.schemes import RepeatedHoldout as RepeatedHoldout

@@ -1,0 +1,59 @@
+"""Splits by chance, which are the ones to assess a model on."""
+
+import numpy as np
+
+from repset.arrays import Ints
+from repset.sampler import Rows, Seeded
+from repset.splitting.base import Block, Splitter
+from repset.splitting.groups import deal_groups
+from repset.splitting.sizes import Plan
+
+MOST_BANDS = 10
+
+
+class RandomSplit(Seeded, Splitter):
+    """Deal the rows at random."""
+
+    name = "random"
+
+    def _divide(self, block: Block, sizes: Ints) -> list[Ints]:
+        return np.split(block.rows.rng.permutation(len(block)), np.cumsum(sizes)[:-1])
+
+    def _assign(self, rows: Rows, plan: Plan, strata: Ints, groups: Ints | None) -> list[Ints]:
+        if groups is None:
+            return super()._assign(rows, plan, strata, groups)
+        labels = self._labels(rows, (int(groups.max()) + 1) // len(plan.sizes))
+        parts = deal_groups(groups, labels, plan.sizes, rows.rng)
+        return [np.flatnonzero(parts == part) for part in range(len(plan.sizes))]
+
+    def _labels(self, rows: Rows, groups_per_part: int) -> Ints:
+        """The classes that whole groups are to spread evenly."""
+        return np.zeros(len(rows), dtype=np.int64)
+
+
+class StratifiedSplit(RandomSplit):
+    """Deal at random, giving every part the same mix of classes, or of a numeric target's ranks."""
+
+    name = "stratified"
+
+    def _works_by_class(self) -> bool:
+        return True
+
+    def _divide(self, block: Block, sizes: Ints) -> list[Ints]:
+        rows = block.rows
+        if not rows.target.is_numeric:
+            return super()._divide(block, sizes)
+        ranked = np.lexsort((rows.rng.random(len(block)), rows.target.values[block.members]))
+        picks = {}
+        # Smallest first, each part takes one row from each of as many runs as it needs rows.
+        for part in np.argsort(sizes, kind="stable"):
+            runs = np.arange(sizes[part] + 1) * len(ranked) // sizes[part]
+            places = rows.rng.integers(runs[:-1], runs[1:])
+            picks[part], ranked = ranked[places], np.delete(ranked, places)
+        return [picks[part] for part in sorted(picks)]
+
+    def _labels(self, rows: Rows, groups_per_part: int) -> Ints:
+        if not rows.target.is_numeric:
+            return rows.labels
+        ranks = np.searchsorted(np.sort(rows.target.values), rows.target.values)
+        return ranks * min(groups_per_part, MOST_BANDS) // len(rows)

@@ -1,0 +1,206 @@
+"""The base class of every split: sizes, classes and groups."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from repset.arrays import Ints
+from repset.errors import InputError, listing, warn
+from repset.neighbors import Search
+from repset.sampler import Data, DistanceParameters, Rows, TableParameters, read_data
+from repset.space import Space
+from repset.splitting.groups import even_out, group_codes, members_of, telling_classes
+from repset.splitting.sizes import Plan
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The result of a split.
+
+    Attributes:
+        picks: The positions of each part's rows, in the order that the method took them.
+        notes: Sentences on anything that shaped the result.
+    """
+
+    plan: Plan
+    picks: list[Ints]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def parts(self) -> list[Ints]:
+        """The positions of each part's rows, ascending."""
+        return [np.sort(rows) for rows in self.picks]
+
+    @cached_property
+    def part_of(self) -> Ints:
+        """Each row's part, from 0."""
+        return part_numbers(self.picks)
+
+    def copies(self, data: Data) -> list[int]:
+        """For each part, how many rows have a copy in the first part or, of folds, in another."""
+        keys = np.unique(data.table.hashes(), return_inverse=True)[1]
+        first = np.full(len(keys), len(self.picks))
+        np.minimum.at(first, keys, self.part_of)
+        if not self.plan.are_folds:
+            return [0, *(int((first[keys[rows]] == 0).sum()) for rows in self.picks[1:])]
+        divided = np.isin(keys, keys[self.part_of != first[keys]])
+        return [int(divided[rows].sum()) for rows in self.picks]
+
+    def warn_of_copies(self, data: Data) -> None:
+        if count := sum(self.copies(data)):
+            rows = "row has a copy" if count == 1 else "rows have copies"
+            warn(
+                f"{count:,} held-out {rows} in training, which can flatter a model. To keep "
+                "copies together, set group_copies=True."
+            )
+
+
+@dataclass(frozen=True)
+class Block:
+    """The rows that a method divides in one go, such as one class. It numbers them from 0."""
+
+    rows: Rows
+    members: Ints
+    groups: Ints | None
+    n_jobs: int | None
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def take(self, positions: Ints) -> "Block":
+        groups = None if self.groups is None else self.groups[positions]
+        return replace(self, members=self.members[positions], groups=groups)
+
+    @cached_property
+    def search(self) -> Search:
+        """A search among these rows alone, scaled like the whole table."""
+        space = copy(self.rows.space)
+        if len(self) < len(self.rows):
+            space.points = space.points.take(self.members)
+        return Search(space, self.n_jobs)
+
+    def find(self, position: int | None) -> int | None:
+        """The number here of the row at `position` in the caller's table, if it is here."""
+        if position is None:
+            return None
+        if position >= len(self.rows):
+            raise InputError(f"start must be a row from 0 to {len(self.rows) - 1}, not {position}.")
+        found = np.flatnonzero(self.rows.order[self.members] == position)
+        return int(found[0]) if len(found) else None
+
+
+class Splitter(TableParameters):
+    """Divides rows into parts. A subclass gives its `name`, and fills `_divide`.
+
+    Args:
+        group_copies: Keep identical rows in one part, like a group.
+    """
+
+    name: ClassVar[str]
+    makes_folds: ClassVar[bool] = True
+    """False where the parts differ on purpose."""
+    biases_test_error: ClassVar[bool] = False
+    weighs_groups: ClassVar[bool] = False
+    """True if `_divide` minds the sizes of groups, so that none need be exchanged afterwards."""
+
+    group_copies: bool = False
+
+    def _divide(self, block: Block, sizes: Ints) -> list[Ints]:
+        """Each part's rows, in the order taken. There are two or more sizes, all above 0."""
+        raise NotImplementedError
+
+    def _works_by_class(self) -> bool:
+        return False
+
+    def _space(self, rows: Rows) -> Space | None:
+        """The space to measure in, if it is not that of the used columns."""
+        return None
+
+    def read(self, X: Any, y: Any = None, groups: Any = None) -> Data:
+        self.check_parameters()
+        return read_data(X, y, None, groups, numeric_target=None, **self.column_roles())
+
+    def partition(self, data: Data, plan: Plan) -> Partition:
+        """Divide data that has been read into the parts of `plan`."""
+        self.check_parameters()
+        rows = Rows(data, self)
+        groups = group_codes(rows.data, self.group_copies)
+        if groups is not None and groups.max() + 1 < len(plan.sizes):
+            raise InputError(
+                f"{len(plan.sizes):,} parts need as many groups, but there are only "
+                f"{groups.max() + 1:,}. Ask for fewer parts, or use finer groups."
+            )
+        if space := self._space(rows):
+            rows.space = space
+        by_class = rows.has_classes and self._works_by_class()
+        strata = rows.labels if by_class else np.zeros(len(rows), dtype=np.int64)
+        if groups is not None:
+            strata = telling_classes(groups, strata)[groups]
+        picks = self._assign(rows, plan, strata, groups)
+        if groups is not None:
+            before = part_numbers(picks)
+            after = even_out(before, groups, strata, plan.sizes, only_empty=self.weighs_groups)
+            taken = np.concatenate(picks)
+            picks = [taken[places] for places in members_of(after[taken])]
+        if rows.has_classes:
+            _warn_of_absent_classes(rows, picks, plan)
+        return Partition(plan, [rows.order[part] for part in picks], tuple(rows.notes))
+
+    def _assign(self, rows: Rows, plan: Plan, strata: Ints, groups: Ints | None) -> list[Ints]:
+        """Divide each stratum, rarest first, so that the large ones absorb the rounding."""
+        n_jobs = self.n_jobs if isinstance(self, DistanceParameters) else None
+        whole = Block(rows, np.arange(len(rows)), groups, n_jobs)
+        picks: list[list[Ints]] = [[whole.members[:0]] for _ in plan.sizes]
+        room, later = plan.sizes.copy(), len(rows)
+        for members in sorted(members_of(strata), key=len):
+            later -= len(members)
+            quota = plan.quota(len(members), room.clip(0), later)
+            parts = np.flatnonzero(quota)
+            divided = [np.arange(len(members))]
+            if len(parts) > 1:
+                divided = self._divide(whole.take(members), quota[parts])
+            for part, taken in zip(parts, divided, strict=True):
+                picks[part].append(members[taken])
+                room[part] -= len(taken)
+        return [np.concatenate(pieces) for pieces in picks]
+
+
+class DesignedSplitter(DistanceParameters, Splitter):
+    """A split that goes by distances.
+
+    Args:
+        by_class: Given class labels, divide each class on its own.
+    """
+
+    by_class: bool = True
+
+    def _works_by_class(self) -> bool:
+        return self.by_class
+
+
+def part_numbers(picks: list[Ints]) -> Ints:
+    numbers = np.empty(sum(map(len, picks)), dtype=np.int64)
+    for part, rows in enumerate(picks):
+        numbers[rows] = part
+    return numbers
+
+
+def _warn_of_absent_classes(rows: Rows, picks: list[Ints], plan: Plan) -> None:
+    absent = [np.setdiff1d(rows.classes, rows.labels[part]) for part in picks]
+    if plan.are_folds:
+        if len(labels := np.unique(np.concatenate(absent))):
+            warn(
+                f"Class {listing(map(rows.name, labels))} cannot appear in every fold of this "
+                "split. Use fewer folds, or pool the folds' predictions before scoring."
+            )
+        return
+    effects = {"train": "learnt", "validation": "validated", "test": "tested"}
+    for name, labels in zip(plan.names, absent, strict=True):
+        if len(labels) and name in effects:
+            warn(
+                f"The {name} part has no row of class {listing(map(rows.name, labels))}, which "
+                f"therefore cannot be {effects[name]}."
+            )

@@ -1,0 +1,152 @@
+"""Rows that must stay together."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from repset.arrays import Floats, Ints
+from repset.runtime.compiling import kernel
+from repset.sampler import Data
+
+# Groups are exchanged until every part is within this share of its size, or none helps.
+TOLERANCE = 0.03
+# Outweighs any difference in how full the parts are.
+LAST_CHANCE = 1e9
+
+
+def group_codes(data: Data, with_copies: bool = False) -> Ints | None:
+    """Each row's group, numbered by first appearance so that names do not matter."""
+    codes = None if data.groups is None else data.groups.values
+    if with_copies:
+        copies = np.unique(data.table.hashes(), return_inverse=True)[1]
+        codes = copies if codes is None else _linked(codes, copies)
+    if codes is None:
+        return None
+    _, firsts, codes = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[codes]
+
+
+def members_of(codes: Ints) -> list[Ints]:
+    """The ascending positions of each code that occurs."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def telling_classes(groups: Ints, labels: Ints) -> Ints:
+    """For each group, the class of which it holds the largest share."""
+    tally = _tally(groups, labels)
+    shares = tally.data / np.bincount(labels)[tally.indices]
+    owners = np.repeat(np.arange(tally.shape[0]), np.diff(tally.indptr))
+    return tally.indices[np.lexsort((-shares, owners))[tally.indptr[:-1]]]
+
+
+def deal_groups(groups: Ints, labels: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
+    """Each row's part, with groups dealt at random so that the parts get like shares of a class."""
+    tally, totals = _tally(groups, labels), np.bincount(labels)
+    weight = np.maximum.reduceat(tally.data / totals[tally.indices], tally.indptr[:-1])
+    # The weighty groups tend to come first, so that the light ones can even things out.
+    order = np.argsort(-weight * rng.random(len(weight)))
+    parts = np.empty(len(order), dtype=np.int64)
+    _deal(
+        order,
+        tally.indptr.astype(np.int64),
+        tally.indices.astype(np.int64),
+        tally.data,
+        np.outer(totals, sizes / sizes.sum()),
+        np.zeros((len(totals), len(sizes))),
+        np.bincount(tally.indices),
+        parts,
+    )
+    return parts[groups]
+
+
+def even_out(parts: Ints, groups: Ints, strata: Ints, sizes: Ints, only_empty: bool) -> Ints:
+    """Move and swap groups so that no part is empty, and each comes near its size."""
+    weights = np.bincount(groups)
+    owners, kinds = np.empty((2, len(weights)), dtype=np.int64)
+    owners[groups], kinds[groups] = parts, strata
+    for empty in np.setdiff1d(np.arange(len(sizes)), owners):
+        spare = np.flatnonzero(np.bincount(owners)[owners] > 1)
+        owners[spare[np.abs(weights[spare] - sizes[empty]).argmin()]] = empty
+    while not only_empty and _exchange(owners, kinds, weights, sizes):
+        pass
+    return owners[groups]
+
+
+def _exchange(owners: Ints, kinds: Ints, weights: Ints, sizes: Ints) -> bool:
+    """Make one move, or swap within a stratum, that brings two parts nearer to their sizes."""
+    excess = np.bincount(owners, weights) - sizes
+    # A group's stratum and weight as one number, so that one sorted search finds its match.
+    keys = kinds * 4.0 * sizes.sum() + weights
+    for over, under in _uneven_pairs(excess, sizes):
+        gap = excess[over] - excess[under]
+        givers, takers = np.flatnonzero(owners == over), np.flatnonzero(owners == under)
+        takers = takers[np.argsort(keys[takers], kind="stable")]
+        above = np.searchsorted(keys[takers], keys[givers] - gap / 2)
+        matches = takers[np.clip([above - 1, above], 0, len(takers) - 1)]
+        # No part gives away its last group of a stratum.
+        alone = np.bincount(kinds[givers])[kinds[givers]] == 1
+        moved = np.vstack([np.where(alone, 0, weights[givers]), keys[givers] - keys[matches]])
+        gains = moved * (gap - moved)
+        way, giver = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[way, giver] > 0:
+            owners[givers[giver]] = under
+            if way:
+                owners[matches[way - 1, giver]] = over
+            return True
+    return False
+
+
+def _uneven_pairs(excess: Floats, sizes: Ints) -> Iterator[tuple[int, int]]:
+    """Each part that is too far off its size, beside the part farthest off the other way."""
+    for part in np.argsort(-np.abs(excess), kind="stable").tolist():
+        if excess[part] > TOLERANCE * sizes[part]:
+            yield part, int(excess.argmin())
+        elif -excess[part] > TOLERANCE * sizes[part]:
+            yield int(excess.argmax()), part
+
+
+def _tally(groups: Ints, labels: Ints) -> csr_array:
+    """The rows of each group in each class."""
+    return coo_array((np.ones(len(groups)), (groups, labels))).tocsr()
+
+
+def _linked(one: Ints, other: Ints) -> Ints:
+    """Codes that join the rows which share a code in either."""
+    from scipy.sparse.csgraph import connected_components
+
+    other = other + one.max() + 1
+    links = coo_array((np.ones(len(one)), (one, other)), shape=(other.max() + 1,) * 2)
+    return connected_components(links, directed=False)[1][one]
+
+
+@kernel
+def _deal(
+    order: Ints,
+    starts: Ints,
+    labels: Ints,
+    counts: Floats,
+    wanted: Floats,
+    held: Floats,
+    groups_left: Ints,
+    parts: Ints,
+) -> None:
+    """Give each group to the part that is least full of its classes, halfway through taking it."""
+    for group in order:
+        least = np.inf
+        for part in range(held.shape[1]):
+            cost = 0.0
+            for entry in range(starts[group], starts[group + 1]):
+                label, count = labels[entry], counts[entry]
+                cost += count * (held[label, part] + count / 2) / wanted[label, part]
+                if held[label, part] and groups_left[label] < held.shape[1]:
+                    lacking = 0
+                    for rows in held[label]:
+                        lacking += rows == 0
+                    cost += LAST_CHANCE * (groups_left[label] <= lacking)
+            if cost < least:
+                least, parts[group] = cost, part
+        for entry in range(starts[group], starts[group + 1]):
+            held[labels[entry], parts[group]] += counts[entry]
+            groups_left[labels[entry]] -= 1

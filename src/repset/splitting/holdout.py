@@ -1,0 +1,88 @@
+"""One split of a table, as positions or as rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from repset.arrays import Ints
+from repset.errors import InputError
+from repset.sampler import Data
+from repset.splitting.base import Splitter
+from repset.splitting.methods import make_splitter
+from repset.splitting.sizes import Plan, Size, apportion, as_rows
+from repset.tables import Table, Target
+
+
+def split(
+    X: Any,
+    y: Any = None,
+    *,
+    method: str | Splitter | None = None,
+    sizes: Sequence[Size] = (0.75, 0.25),
+    groups: Any = None,
+    **parameters: Any,
+) -> list[Ints]:
+    """Divide the rows of `X` into parts, and return the ascending positions of each.
+
+    Args:
+        X: The table.
+        y: Classes or numbers.
+        method: random, stratified, kennard-stone, spxy, duplex, nearest-neighbor, closest-pair or
+            twinning. By default stratified, or random where there is no `y`.
+        sizes: Shares, percentages or row counts, training first and test last. One may be None,
+            for the rest. They are met to the row, unless groups prevent it.
+        groups: A label for each row. Rows that share one stay in one part.
+        parameters: Those of the method, such as `random_state`, `metric` or `ignore`.
+    """
+    splitter = make_splitter(method, y is not None, **parameters)
+    data = splitter.read(X, y, groups)
+    return _parts(splitter, data, Plan.of_sizes(sizes, len(data)))
+
+
+def train_test_split(
+    X: Any,
+    y: Any = None,
+    *,
+    test_size: Size = None,
+    train_size: Size = None,
+    method: str | Splitter | None = None,
+    groups: Any = None,
+    **parameters: Any,
+) -> list[Any]:
+    """Return X_train, X_test and, given `y`, y_train, y_test, each in the type that it came in.
+
+    A size is a share or a row count. By default a quarter tests, and the rest trains. The other
+    arguments are those of `split`.
+    """
+    splitter = make_splitter(method, y is not None, **parameters)
+    data = splitter.read(X, y, groups)
+    parts = _parts(splitter, data, holdout_plan(train_size, test_size, len(data)))
+    halves = data.take(parts[0]), data.take(parts[-1])
+    tables = [half.table if isinstance(X, Table) else half.table.native() for half in halves]
+    return tables + [
+        half.target if isinstance(y, Target) else half.target.native(like=half.table)
+        for half in halves
+        if half.target is not None
+    ]
+
+
+def holdout_plan(train_size: Size, test_size: Size, n_rows: int) -> Plan:
+    """Training and test, and between them any rows that neither wants."""
+    if train_size is None and test_size is None:
+        test_size = 0.25
+    if train_size is None or test_size is None:
+        return Plan.of_sizes([train_size, test_size], n_rows)
+    train, test = as_rows(train_size, n_rows), as_rows(test_size, n_rows)
+    if train + test > n_rows:
+        raise InputError(f"train_size and test_size add up to more than the {n_rows:,} rows.")
+    counts = apportion(n_rows, np.array([train, n_rows - train - test, test], dtype=object))
+    if not counts[1]:
+        return Plan.of_sizes([train_size, None], n_rows)
+    return Plan(Plan.of_sizes(counts.tolist(), n_rows).sizes, ("train", "unused", "test"))
+
+
+def _parts(splitter: Splitter, data: Data, plan: Plan) -> list[Ints]:
+    partition = splitter.partition(data, plan)
+    partition.warn_of_copies(data)
+    return partition.parts

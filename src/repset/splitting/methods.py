@@ -1,0 +1,57 @@
+"""The split methods by name."""
+
+from dataclasses import fields
+from typing import Any
+
+from repset.errors import InputError, listing, unknown
+from repset.splitting.at_random import RandomSplit, StratifiedSplit
+from repset.splitting.base import Splitter
+from repset.splitting.farthest_first import SPXY, Duplex, KennardStone
+from repset.splitting.matched import ClosestPairSplit, NearestNeighborSplit, Twinning
+
+SPLITTERS: dict[str, type[Splitter]] = {
+    cls.name: cls
+    for cls in (
+        RandomSplit,
+        StratifiedSplit,
+        KennardStone,
+        SPXY,
+        Duplex,
+        NearestNeighborSplit,
+        ClosestPairSplit,
+        Twinning,
+    )
+}
+# A caller may give these whatever the method, as they cannot change one that lacks them.
+HARMLESS = ("random_state", "n_jobs")
+
+
+def make_splitter(
+    method: str | Splitter | None, has_target: bool, /, **parameters: Any
+) -> Splitter:
+    """A splitter from its name or a model of it. None is stratified if there is a target."""
+    if isinstance(method, Splitter):
+        cls, own = type(method), method.get_params(deep=False)
+    else:
+        name = ("stratified" if has_target else "random") if method is None else str(method)
+        if (key := name.strip().lower().replace("_", "-")) not in SPLITTERS:
+            raise unknown("split method", name, SPLITTERS)
+        cls, own = SPLITTERS[key], {}
+    known = [field.name for field in fields(cls)]
+    for parameter, value in parameters.items():
+        if parameter not in (*known, *HARMLESS):
+            raise unknown(f"{cls.name} parameter", parameter, known)
+        if parameter in known and (value is not None or parameter not in HARMLESS):
+            own[parameter] = value
+    splitter = cls(**own)
+    splitter.check_parameters()
+    return splitter
+
+
+def check_makes_folds(splitter: Splitter) -> None:
+    if not splitter.makes_folds:
+        others = listing(name for name, cls in SPLITTERS.items() if cls.makes_folds)
+        raise InputError(
+            f"{splitter.name} makes parts that differ on purpose, so it makes no folds. "
+            f"Use one of {others}."
+        )

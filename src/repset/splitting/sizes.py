@@ -1,0 +1,115 @@
+"""How many rows each part gets, in all and of each class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Integral
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from repset.arrays import Ints
+from repset.errors import InputError
+
+Size: TypeAlias = float | str | None
+"""A share, a number of rows, either as text ("15%" too), or None or "rest" for what is left."""
+
+NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The parts to make. Unless they are folds, the first trains and the last tests."""
+
+    sizes: Ints
+    names: tuple[str, ...]
+    are_folds: bool = False
+
+    @classmethod
+    def of_sizes(cls, sizes: Sequence[Size], n_rows: int) -> Self:
+        if isinstance(sizes, str) or not np.iterable(sizes) or len(sizes) < 2:
+            raise InputError(f"Give the sizes of two or more parts, such as 80,20; not {sizes!r}.")
+        counts = _row_counts(sizes, n_rows)
+        names = NAMES.get(len(counts)) or tuple(f"part-{i + 1}" for i in range(len(counts)))
+        if not counts.all():
+            raise InputError(
+                f"Of {n_rows:,} rows, the {names[counts.argmin()]} part would get none. "
+                "Give it a larger size."
+            )
+        return cls(counts, names)
+
+    @classmethod
+    def of_folds(cls, n_folds: int, n_rows: int) -> Self:
+        if not 2 <= n_folds <= n_rows:
+            raise InputError(
+                f"{n_rows:,} rows cannot make {n_folds:,} folds. "
+                "Ask for at least 2, and at most one for each row."
+            )
+        sizes = apportion(n_rows, np.ones(n_folds, dtype=np.int64))
+        return cls(sizes, tuple(f"fold {i + 1}" for i in range(n_folds)), are_folds=True)
+
+    def quota(self, count: int, room: Ints, later: int) -> Ints:
+        """A class's rows for each part, given the `room` left and the rows of `later` classes.
+
+        A rare class gets a row in every part, or else in training and then in test, unless that
+        would leave a part with under half of its share of the later classes.
+        """
+        quota = apportion(count, room)
+        if self.are_folds or not later:
+            return quota
+        wanted = np.r_[0, len(room) - 1 : 0 : -1][:count]
+        has_room = 2 * (room - 1) * self.sizes.sum() >= self.sizes * later
+        has_room[0] = room[0] > 0
+        for part in wanted[(quota[wanted] == 0) & has_room[wanted]]:
+            spare = quota - np.isin(np.arange(len(room)), wanted)
+            quota[spare.argmax()] -= 1
+            quota[part] += 1
+        return quota
+
+
+def apportion(total: int, weights: Ints) -> Ints:
+    """Whole numbers in proportion to `weights`, by largest remainder; the first wins a tie."""
+    scaled, whole = weights * total, weights.sum()
+    counts = (scaled // whole).astype(np.int64)
+    counts[np.argsort(-(scaled % whole), kind="stable")[: total - counts.sum()]] += 1
+    return counts
+
+
+def as_rows(size: Size, n_rows: int) -> Fraction:
+    """The rows that one size stands for: a share if under 1, and otherwise a count."""
+    number = _number(size)
+    if number < 1 or str(size).endswith("%"):
+        return number * n_rows
+    if number.denominator > 1 or not isinstance(size, Integral | str):
+        raise InputError(f"A size is a share under 1, or a whole number of rows; not {size!r}.")
+    return number
+
+
+def _row_counts(sizes: Sequence[Size], n_rows: int) -> Ints:
+    given = [size for size in sizes if size not in (None, "rest")]
+    shown = ", ".join(map(str, sizes))
+    if len(given) == len(sizes) - 1:
+        rest = n_rows - sum(as_rows(size, n_rows) for size in given)
+        if rest <= 0:
+            raise InputError(f"The sizes {shown} leave none of the {n_rows:,} rows for the rest.")
+        amounts = [as_rows(size, n_rows) if size in given else Fraction(rest) for size in sizes]
+    else:
+        amounts = [_number(size) for size in sizes]
+        if sum(amounts) not in (1, 100, n_rows):
+            raise InputError(
+                f"The sizes {shown} add up to {float(sum(amounts)):g}. They must add up to 1, "
+                f"to 100, or to the {n_rows:,} rows; or give one of them as 'rest'."
+            )
+    return apportion(n_rows, np.array(amounts, dtype=object))
+
+
+def _number(size: Size) -> Fraction:
+    """The fraction that the user meant: 0.57 of 100 is 57, though not in floating point."""
+    text = str(size).strip()
+    try:
+        number = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        number = Fraction(0)
+    if number <= 0:
+        raise InputError(f"A size is a share or a number of rows, above 0; not {size!r}.")
+    return number.limit_denominator(10**7)

@@ -1,0 +1,182 @@
+"""Parts that grow by taking the free row farthest from their own rows.
+
+Each part keeps every free row's distance from it. Those only shrink, so a round takes the rows with
+the largest, picks among them for as long as one still beats the best of the rest, and then brings
+all distances up to date in one query. The picks are those of the plain loop.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from repset.arrays import Floats, Ints, Mask
+from repset.errors import InputError
+from repset.neighbors import Search, distance, pairwise
+from repset.neighbors.blend import Blend, farthest_blended_pair, tighten
+from repset.runtime.compiling import kernel
+from repset.runtime.progress import progress
+from repset.space import Points
+from repset.splitting.base import Block
+
+MOST_BOUNDS = 100_000_000
+CANDIDATES_PER_ROOT = 4
+
+
+class Growth(NamedTuple):
+    """The parts so far. A row's group is `grouped[starts[row]:][:weights[row]]`."""
+
+    sizes: Ints
+    counts: Ints
+    growing: Mask
+    owners: Ints
+    """Each row's part, or -1."""
+    taken: Ints
+    """The rows in the order taken."""
+    grouped: Ints
+    starts: Ints
+    weights: Ints
+
+    def fitting(self, part: int) -> Ints:
+        """The free rows whose group would bring a part nearer to its size."""
+        room = self.sizes[part] - self.counts[part]
+        return np.flatnonzero((self.owners < 0) & (self.weights < 2 * room))
+
+
+class Shortlist(NamedTuple):
+    """Per part, its candidates in ascending order, and the last that made the list."""
+
+    rows: Ints
+    floors: Floats
+    floor_rows: Ints
+
+
+def spread(
+    block: Block, sizes: Ints, blend: Blend | None = None, start: int | None = None
+) -> tuple[list[Ints], Ints]:
+    """Grow parts to `sizes` by turns. Return their rows in the order taken, and the rows left."""
+    n_rows, search = len(block), block.search
+    if len(sizes) * n_rows > MOST_BOUNDS:
+        raise InputError(
+            f"{len(sizes):,} parts × {n_rows:,} rows is over this method's limit of "
+            f"{MOST_BOUNDS:,}. Use fewer parts, or twinning."
+        )
+    blend = blend or Blend(np.zeros(n_rows), 0.0, np.inf)
+    growth = _no_growth(sizes, np.arange(n_rows) if block.groups is None else block.groups)
+    for part in range(len(sizes)):
+        for row in _seeds(search, blend, growth, part) if start is None else [start]:
+            if row == start or row in growth.fitting(part):
+                _take(growth, part, row)
+
+    bounds, done = np.full((len(sizes), n_rows), np.inf), 0
+    with progress("Choosing rows", int(sizes.sum())) as advance:
+        while growth.growing.any():
+            new = growth.taken[done : growth.counts.sum()]
+            done += len(new)
+            advance(len(new))
+            shortlist = _shortlist(search, blend, growth, bounds, new)
+            _pick(search.points, blend, growth, bounds, shortlist)
+    taken = growth.taken[: growth.counts.sum()]
+    picks = [taken[growth.owners[taken] == part] for part in range(len(sizes))]
+    return picks, np.flatnonzero(growth.owners < 0)
+
+
+def central_row(points: Points, rows: Ints) -> int:
+    """Of `rows`, the one nearest to their mean, with each category at its commonest level."""
+    these = points.take(rows)
+    known = ~np.isnan(these.coordinates)
+    mean = np.nansum(these.coordinates, axis=0) / known.sum(axis=0).clip(1)
+    middle = points.take(rows[:1])._replace(coordinates=mean[None], spread=np.zeros(1))
+    for column, codes in enumerate(these.codes.T):
+        levels, counts = np.unique(codes, return_counts=True)
+        middle.codes[0, column] = levels[counts.argmax()]
+    return int(rows[pairwise(these, middle).argmin()])
+
+
+def _no_growth(sizes: Ints, groups: Ints) -> Growth:
+    members = np.bincount(groups)
+    return Growth(
+        sizes=sizes,
+        counts=np.zeros_like(sizes),
+        growing=np.ones(len(sizes), dtype=bool),
+        owners=np.full(len(groups), -1),
+        taken=np.empty(len(groups), dtype=np.int64),
+        grouped=np.argsort(groups, kind="stable"),
+        starts=(np.cumsum(members) - members)[groups],
+        weights=members[groups],
+    )
+
+
+def _seeds(search: Search, blend: Blend, growth: Growth, part: int) -> list[int]:
+    free = growth.fitting(part)
+    if len(free) < 2:
+        return free.tolist()
+    if growth.sizes[part] == 1:
+        return [central_row(search.points, free)]
+    return list(farthest_blended_pair(search, blend, free))
+
+
+def _shortlist(
+    search: Search, blend: Blend, growth: Growth, bounds: Floats, new: Ints
+) -> Shortlist:
+    """Update `bounds` with the rows just taken, and list each part's farthest rows."""
+    n_parts, n_rows = bounds.shape
+    length = CANDIDATES_PER_ROOT * int(n_rows**0.5)
+    shortlist = Shortlist(np.full((n_parts, length), -1), np.zeros(n_parts), np.full(n_parts, -1))
+    for part in np.flatnonzero(growth.growing).tolist():
+        free = growth.fitting(part)
+        if not len(free):
+            growth.growing[part] = False
+            continue
+        if len(own := new[growth.owners[new] == part]):
+            tighten(search, blend, bounds[part], free, own)
+        distances, rank = bounds[part, free], max(len(free) - length, 0)
+        floor = np.partition(distances, rank)[rank]
+        above = free[distances > floor]
+        tied = free[distances == floor][: length - len(above)]
+        shortlist.rows[part, : len(above) + len(tied)] = np.sort(np.r_[above, tied])
+        shortlist.floors[part], shortlist.floor_rows[part] = floor, tied[-1]
+    return shortlist
+
+
+@kernel
+def _take(growth: Growth, part: int, row: int) -> None:
+    done = 0
+    for count in growth.counts:
+        done += count
+    for place in range(growth.weights[row]):
+        member = growth.grouped[growth.starts[row] + place]
+        growth.owners[member], growth.taken[done + place] = part, member
+    growth.counts[part] += growth.weights[row]
+    growth.growing[part] = growth.counts[part] < growth.sizes[part]
+
+
+@kernel
+def _pick(
+    points: Points, blend: Blend, growth: Growth, bounds: Floats, shortlist: Shortlist
+) -> None:
+    """Take turns until the parts are full, or a row off the list might be the farthest."""
+    while True:
+        part, least = -1, np.inf
+        for other in range(len(growth.sizes)):
+            fullness = (growth.counts[other] + 0.5) / growth.sizes[other]
+            if growth.growing[other] and fullness < least:
+                part, least = other, fullness
+        if part < 0:
+            return
+        own, floor = bounds[part], shortlist.floors[part]
+        room = growth.sizes[part] - growth.counts[part]
+        best, farthest = -1, -1.0
+        for row in shortlist.rows[part]:
+            is_free = row >= 0 and growth.owners[row] < 0
+            if is_free and own[row] > farthest and growth.weights[row] < 2 * room:
+                best, farthest = row, own[row]
+        if farthest < floor or (farthest == floor and best > shortlist.floor_rows[part]):
+            return
+        _take(growth, part, best)
+        for place in range(growth.weights[best]):
+            member = growth.grouped[growth.starts[best] + place]
+            for row in shortlist.rows[part]:
+                if row >= 0 and growth.owners[row] < 0 and own[row] >= floor:
+                    apart = min(abs(blend.targets[row] - blend.targets[member]), blend.cap)
+                    blended = distance(points, row, points, member) + blend.weight * apart
+                    own[row] = min(own[row], blended)
