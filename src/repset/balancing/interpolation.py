@@ -1,6 +1,6 @@
 """What the SMOTE family shares: rows on the lines between neighbours, for any kind of column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,14 +39,18 @@ class Interpolator(Seeded, OverSampler, DistanceSampler):
 
     def _choose(self, rows: Rows) -> Choice:
         additions = self._additions(rows)
-        for label in additions:
-            if rows.counts[label] == 1:
-                raise InputError(
-                    f"Class {rows.name(label)!r} has only 1 row, and {self.name} needs two to make "
-                    "rows between. Copy that row instead, with random-over (RandomOverSampler)."
-                )
+        refuse_lone_rows(rows, additions, self.name)
         steps = [part for item in additions.items() for part in self._steps(rows, *item)]
         return Choice.adding(len(rows), [interpolate(rows, part) for part in steps])
+
+
+def refuse_lone_rows(rows: Rows, labels: Iterable[int], method: str) -> None:
+    for label in labels:
+        if rows.counts[label] == 1:
+            raise InputError(
+                f"Class {rows.name(label)!r} has only 1 row, and {method} needs two to make "
+                "rows between. Copy that row instead, with random-over (RandomOverSampler)."
+            )
 
 
 def usable_k(rows: Rows, label: int, k: int) -> int:

@@ -80,7 +80,7 @@ class Choice:
         renamed = np.append(order, -1)
         return replace(
             self,
-            kept=order[self.kept],
+            kept=moved(self.kept) if self.kept.dtype == bool else order[self.kept],
             why_removed=moved(self.why_removed),
             why_kept=moved(self.why_kept),
             neighbor=None if self.neighbor is None else moved(renamed[self.neighbor]),
@@ -99,9 +99,9 @@ class Choice:
         first, second = self.made.parents.T
         values = self.made.values
         table = data.table.repeat(first) if values is None else data.table.append(values, first)
-        result = replace(
-            data.take(np.r_[kept, first]), table=table.take(np.r_[kept, len(data) : len(table)])
-        )
+        if len(kept) < len(data) or self.kept.dtype != bool:
+            table = table.take(np.r_[kept, len(data) : len(table)])
+        result = data.following(np.r_[kept, first], table)
         weights = self.made.weights
         if weights is None and data.weights is not None:
             weights = (data.weights[first] + data.weights[np.where(second < 0, first, second)]) / 2

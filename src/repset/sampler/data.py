@@ -23,8 +23,12 @@ class Data:
         return len(self.table)
 
     def take(self, rows: Ints) -> "Data":
+        return self.following(rows, self.table.take(rows))
+
+    def following(self, rows: Ints, table: Table) -> "Data":
+        """Another table, whose rows take their labels, weights and groups from these `rows`."""
         return Data(
-            self.table.take(rows),
+            table,
             None if self.target is None else self.target.take(rows),
             None if self.weights is None else self.weights[rows],
             None if self.groups is None else self.groups.take(rows),

@@ -6,36 +6,54 @@ import numpy as np
 from numpy.typing import NDArray
 
 from repset.arrays import Floats, Ints
+from repset.runtime.compiling import kernel, step
 
 Hashes = NDArray[np.uint64]
-_BLOCK = 1 << 15  # cells at a time, to stay in the cache
+_GAP = np.float64(np.nan).view(np.uint64)  # NaN has many bit patterns
 
 
 def hash_rows(matrix: Any) -> Hashes:
     """Hash each row of a float64 array or CSR matrix. Zeros add nothing, so the two agree."""
-    n_rows, n_columns = matrix.shape
-    if not isinstance(matrix, np.ndarray):
-        running = np.zeros(matrix.nnz + 1, np.uint64)
-        np.cumsum(_hash_cells(matrix.data, matrix.indices), out=running[1:])
-        return _mix(np.diff(running[matrix.indptr]))
-    sums = np.empty(n_rows, np.uint64)
-    step = _BLOCK // n_columns + 1
-    for start in range(0, n_rows, step):
-        block = slice(start, start + step)
-        sums[block] = _hash_cells(matrix[block], np.arange(n_columns)).sum(axis=1)
-    return _mix(sums)
-
-
-def _hash_cells(values: Floats, columns: Ints) -> Hashes:
-    bits = np.where(np.isnan(values), np.nan, values).view(np.uint64)
-    hashes: Hashes = _mix(bits ^ _mix(columns.astype(np.uint64))) * (values != 0)
+    hashes = np.empty(matrix.shape[0], np.uint64)
+    if isinstance(matrix, np.ndarray):
+        frozen = np.ascontiguousarray(matrix).view()
+        frozen.flags.writeable = False  # one array type, so one compilation
+        _hash_dense(frozen, np.empty(matrix.shape[1], np.uint64), hashes)
+    else:
+        _hash_sparse(matrix.data, matrix.indices, matrix.indptr, hashes)
     return hashes
 
 
-def _mix(bits: Hashes) -> Hashes:
+@kernel
+def _hash_dense(matrix: Floats, salts: Hashes, hashes: Hashes) -> None:
+    for column in range(len(salts)):
+        salts[column] = _mix(np.uint64(column))
+    for row in range(len(hashes)):
+        total = np.uint64(0)
+        for column in range(len(salts)):
+            total += _hash_cell(matrix[row, column], salts[column])
+        hashes[row] = _mix(total)
+
+
+@kernel
+def _hash_sparse(values: Floats, columns: Ints, starts: Ints, hashes: Hashes) -> None:
+    for row in range(len(hashes)):
+        total = np.uint64(0)
+        for place in range(starts[row], starts[row + 1]):
+            total += _hash_cell(values[place], _mix(np.uint64(columns[place])))
+        hashes[row] = _mix(total)
+
+
+@step
+def _hash_cell(value: float, salt: np.uint64) -> np.uint64:
+    bits = _GAP if np.isnan(value) else np.float64(value).view(np.uint64)
+    return _mix(bits ^ salt) * np.uint64(value != 0)
+
+
+@step
+def _mix(bits: np.uint64) -> np.uint64:
     """One step of the SplitMix64 generator."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+    bits += np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)

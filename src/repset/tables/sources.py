@@ -109,7 +109,7 @@ class ArraySource(Source):
         dtype = self.data.dtype
         # Text of fixed width would cut longer cells short.
         widen = dtype.kind in "US" and bool(patches)
-        taken = self.data[rows].astype(object if widen else dtype, copy=False)
+        taken = self.data.take(rows, axis=0).astype(object if widen else dtype, copy=False)
         for position, at, cells, donors in patches:
             if donors is not None:
                 taken[at, position] = self.data[donors, position]
