@@ -1,0 +1,124 @@
+"""Accuracy, rows kept and time of the selection methods, beside Wilson and Martinez 2000.
+
+python benchmarks/selection_accuracy.py REFERENCE_DATA [METHOD]...
+
+HVDM, 10 stratified folds, and 3-NN on the rows that a method keeps. Without method names, every
+method runs on the six smallest sets. With names, they run on all the sets that the paper has too.
+A name may carry settings, as in drop2:repeat=True.
+"""
+
+import sys
+import time
+import warnings
+from ast import literal_eval
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import threadpool_limits
+
+from repset import InputError, KNNClassifier
+from repset.catalog import make_for, sampler_class, samplers
+from timing import print_header, print_row
+
+# Our files, by their names in the paper.
+SETS = {
+    "zoo": "Zoo",
+    "iris": "Iris",
+    "hepatitis": "Hepatitis",
+    "wine": "Wine",
+    "sonar": "Sonar",
+    "glass": "Glass",
+    "heart-cleveland": "Heart(Cleveland)",
+    "ionosphere": "Ionosphere",
+    "vote": "Voting",
+    "led7": "LED Creator",
+    "soybean": "Soybean (Large)",
+    "australian": "Crx",
+    "pima-diabetes": "Pima Diabetes",
+    "vehicle": "Vehicle",
+    "vowel": "Vowel",
+    "segment": "Image Segmentation",
+}
+SMALL_SETS = list(SETS)[:6]
+ALL_ROWS = "all rows"
+COMPARED = [ALL_ROWS, "enn", "renn", "all-knn", "ib3", "drop2", "drop3", "drop4", "drop5"]
+
+
+def sampler_for(method):
+    name, *settings = method.split(":")
+    known = {field.name for field in fields(sampler_class(name))}
+    options = {key: value for key, value in {"metric": "hvdm", "n_jobs": 1}.items() if key in known}
+    options |= {key: literal_eval(value) for key, value in (s.split("=") for s in settings)}
+    return make_for("select", name, options, seed=0)
+
+
+@cache
+def folds(path):
+    X = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    y = X.pop("class")
+    splits = StratifiedKFold(10, shuffle=True, random_state=0).split(X, y)
+    return [(X.iloc[train], y.iloc[train], X.iloc[test], y.iloc[test]) for train, test in splits]
+
+
+@cache
+def score(method, path):
+    """Means over the folds: % right by 3-NN and by 1-NN, % kept, and seconds to select."""
+    results = []
+    for X, y, test_X, test_y in folds(path):
+        start = time.perf_counter()
+        kept = (X, y) if method == ALL_ROWS else sampler_for(method).fit_resample(X, y)
+        seconds = time.perf_counter() - start
+        model = KNNClassifier(metric="hvdm", n_jobs=1).fit(*kept)
+        right = [model.set_params(n_neighbors=k).score(test_X, test_y) for k in (3, 1)]
+        results.append([*np.multiply(100, [*right, len(kept[1]) / len(y)]), seconds])
+    return np.mean(results, axis=0)
+
+
+def scores(method, folder, names):
+    return np.array([score(method, folder / "multiclass" / f"{name}.csv") for name in names])
+
+
+def print_methods(methods, folder, names):
+    print(f"Means over {', '.join(names)}.\n")
+    print_header("Method", "3-NN, %", "1-NN, %", "Rows kept, %", "Time per fold")
+    for method in methods:
+        try:
+            if method != ALL_ROWS:  # compiles
+                sampler_for(method).fit(*folds(folder / "multiclass" / "iris.csv")[0][:2])
+            *shares, seconds = scores(method, folder, names).mean(axis=0)
+        except InputError as refusal:
+            print(f"Skipped {method}: {refusal}", file=sys.stderr)
+            continue
+        print_row(method, *(f"{share:.1f}" for share in shares), f"{1000 * seconds:,.0f} ms")
+
+
+def print_comparison(methods, folder):
+    paper = pd.read_csv(folder / "expected" / "wilson_martinez_2000.csv")
+    paper = paper.set_index([paper.method.str.lower(), "data_set"])[["accuracy_pct", "storage_pct"]]
+    print(f"\nBeside the paper, over {len(SETS)} sets.\n")
+    print_header("Method", "Accuracy, %", "Paper", "Gap", "Rows kept, %", "Paper", "Gap")
+    for method in methods:
+        key = "knn" if method == ALL_ROWS else method.split(":")[0].replace("-", "")
+        if key in paper.index:
+            ours = scores(method, folder, SETS).mean(axis=0)[[0, 2]]
+            pairs = zip(ours, paper.loc[key].loc[list(SETS.values())].mean(), strict=True)
+            cells = [(f"{a:.1f}", f"{b:.1f}", f"{a - b:+.1f}") for a, b in pairs]
+            print_row(method, *cells[0], *cells[1])
+
+
+def main(folder, *methods):
+    warnings.simplefilter("ignore", UserWarning)  # on classes with few rows
+    every = [name for name, cls in samplers().items() if "select" in cls.jobs]
+    with threadpool_limits(1):
+        print_methods(
+            [ALL_ROWS, *(methods or every)], Path(folder), SETS if methods else SMALL_SETS
+        )
+        print_comparison([ALL_ROWS, *methods] if methods else COMPARED, Path(folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

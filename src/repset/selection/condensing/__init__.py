@@ -1,0 +1,1 @@
+"""Condensing: keep a subset on which the nearest-neighbour rule still labels the table."""

@@ -1,0 +1,68 @@
+"""Hart's condensed nearest neighbour rule, and IB2, which is its first scan."""
+
+from typing import Literal
+
+import numpy as np
+
+from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
+from repset.sampler.strategy import Classes
+from repset.selection.condensing.subset import Scanning, Subset, warn_of_conflicts
+
+REDUNDANT = "the nearest kept row has its class"
+
+
+class CNN(Scanning, Cleaner, DistanceSampler):
+    """Condensed nearest neighbour: keep each row that 1-NN on the rows kept so far gets wrong.
+
+    Hart 1968. The scan repeats until it adds nothing, so 1-NN on the result labels the whole
+    table correctly. Noise is kept. In our reading, a row that is equally near to its own class
+    and another counts as wrong.
+
+    Args:
+        start: "first" starts from the first row of the scan, as Hart does; "each class" from the
+            first of each class, as Borovicka et al. 2012 do.
+        sampling_strategy: The classes to condense: a list, "all", "majority", "not majority", or
+            "auto", which is "not minority". The others stay whole.
+    """
+
+    name = "cnn"
+    jobs = ("select", "balance")
+
+    start: Literal["first", "each class"] = "first"
+    sampling_strategy: Classes = "all"
+
+    def _choose(self, rows: Rows) -> Choice:
+        warn_of_conflicts(rows)
+        spared = ~np.isin(rows.labels, self._classes(rows))
+        order = self._scan_order(rows)
+        order = order[~spared[order]]
+        reasons = np.array(["the rows kept before it did not label it"] * len(rows), dtype=object)
+        reasons[spared] = "its class is not reduced"
+        subset = Subset(rows)
+        subset.add(np.flatnonzero(spared))
+        if self.start == "each class":
+            firsts = order[np.unique(rows.labels[order], return_index=True)[1]]
+            subset.add(firsts)
+            reasons[firsts] = "the first of its class"
+        subset.scan(order, repeat=True)
+        return subset.choice(REDUNDANT, reasons)
+
+
+class IB2(Scanning, DistanceSampler):
+    """Keep, in a single scan, each row that 1-NN on the rows kept so far gets wrong.
+
+    Aha, Kibler and Albert 1991. This is CNN's first scan, so some removed rows may end up
+    mislabelled. The paper rescales columns as rows arrive; in our reading they are scaled once.
+    """
+
+    name = "ib2"
+    jobs = ("select",)
+
+    def _choose(self, rows: Rows) -> Choice:
+        subset = Subset(rows)
+        subset.scan(self._scan_order(rows), repeat=False)
+        return Choice(
+            subset.members,
+            "the rows kept before it labelled it",
+            "the rows kept before it did not label it",
+        )

@@ -1,0 +1,92 @@
+"""Gates's reduced nearest neighbour rule."""
+
+from typing import Literal
+
+import numpy as np
+
+from repset.arrays import Ints, Mask
+from repset.neighbors import TIE, Pool, admit, closest, evict, make_pool
+from repset.neighbors.copies import copy_numbers
+from repset.runtime.progress import progress
+from repset.sampler import Choice, DistanceSampler, Rows
+from repset.selection.condensing.cnn import REDUNDANT
+from repset.selection.condensing.subset import Scanning, Subset, is_wrong, warn_of_conflicts
+
+
+class RNN(Scanning, DistanceSampler):
+    """Reduced nearest neighbour: thin CNN's rows, while 1-NN still labels the whole table.
+
+    Gates 1972. Each row is tried once, in the order in which CNN added it. In our reading, a row
+    that is equally near to its own class and another counts as mislabelled.
+
+    Args:
+        start: "cnn" thins CNN's result, as Gates does; "table" thins all distinct rows, as
+            Borovicka et al. 2012 do, which is slower.
+    """
+
+    name = "rnn"
+    jobs = ("select",)
+
+    start: Literal["cnn", "table"] = "cnn"
+
+    def _choose(self, rows: Rows) -> Choice:
+        warn_of_conflicts(rows)
+        members = order = self._scan_order(rows)
+        if self.start == "cnn":
+            subset = Subset(rows)
+            subset.scan(order, repeat=True)
+            members = subset.members
+            order = np.r_[members, np.setdiff1d(order, members)]
+        judges = order[~_repeats(rows, order)]
+        kept = _reduce(rows, members[np.isin(members, judges)], judges)
+        return Choice(kept, REDUNDANT, "1-NN would mislabel some row without it")
+
+
+def _repeats(rows: Rows, order: Ints) -> Mask:
+    """Which rows of `order` coincide with an earlier classmate, and so fare as that one does."""
+    firsts = rows.search.first_copies
+    if firsts is None:
+        return np.zeros(len(order), dtype=bool)
+    repeats = copy_numbers((firsts * len(rows.counts) + rows.labels)[order]) > 0
+    # Identical rows that have gaps are some way apart.
+    repeats[repeats] = rows.search.kth_distance(1, order[repeats]) == 0
+    return repeats
+
+
+def _reduce(rows: Rows, members: Ints, judges: Ints) -> Mask:
+    """Remove each member in turn, if every judge that relies on it finds another classmate."""
+    relying = {member: [member] for member in members.tolist()}
+    others = np.setdiff1d(judges, members)
+    for label in np.unique(rows.labels[others]):
+        asking, among = (part[rows.labels[part] == label] for part in (others, members))
+        for judge, member in zip(asking, rows.search.nearest(1, asking, among).rows, strict=True):
+            relying[member[0]].append(int(judge))
+
+    pool = make_pool(rows.search, members, members)
+    with progress("Reducing", len(members)) as advance:
+        for member in members.tolist():
+            evict(pool, member)
+            moves = []
+            for judge in relying[member]:
+                if (other := _labelling_member(pool, rows.labels, judge)) is None:
+                    admit(pool, member)
+                    break
+                moves.append((judge, other))
+            else:
+                for judge, other in moves:
+                    relying[other].append(judge)
+                del relying[member]
+            advance(1)
+    return pool.members
+
+
+def _labelling_member(pool: Pool, labels: Ints, row: int, listed: int = 2) -> int | None:
+    """The row's nearest classmate in the pool, or None if 1-NN may get the row wrong."""
+    near, distances = np.empty(listed, dtype=np.int64), np.empty(listed)
+    closest(pool, row, near, distances, np.inf)
+    if near[-1] >= 0 and distances[-1] <= distances[0] * (1 + TIE):
+        return _labelling_member(pool, labels, row, 8 * listed)
+    friendly = labels[near] == labels[row]
+    if is_wrong(distances[friendly].min(initial=np.inf), distances[~friendly].min(initial=np.inf)):
+        return None
+    return int(near[friendly][0])

@@ -1,0 +1,1 @@
+"""Hybrids of editing and condensing: drop both the noise and the interior of each class."""

@@ -1,0 +1,56 @@
+"""Selection by support vectors."""
+
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+
+from repset.sampler import Between, Choice, Count, DistanceSampler, Rows
+from repset.selection.hybrid.drop import NEEDED, drop_from_the_inside
+from repset.selection.hybrid.pruner import Pruner
+
+Positive: TypeAlias = Annotated[float, Between(1e-12, 1e12)]
+
+BEYOND_MARGIN = "not a support vector"
+
+
+class SVMSelection(DistanceSampler):
+    """Keep the support vectors of a support vector machine, and optionally thin them by DROP2.
+
+    Li, Hu, Cai and Zhang 2005. Noisy rows are usually support vectors, and stay. The defaults are
+    our choice, and so is uniting the support vectors of every pair of classes. The machine sees
+    scaled, one-hot columns.
+
+    Args:
+        kernel: "rbf" or "linear".
+        C: The cost of a row inside the margin.
+        gamma: The RBF kernel's γ. "scale" is 1 ÷ the total variance of the columns.
+        drop2: Whether to run DROP2 on the support vectors.
+        n_neighbors: DROP2's k.
+    """
+
+    name = "svm"
+    jobs = ("select",)
+    row_limit = 30_000
+    beyond_limit = "drop3"
+
+    kernel: Literal["rbf", "linear"] = "rbf"
+    C: Positive = 1.0
+    gamma: Positive | Literal["scale"] = "scale"
+    drop2: bool = False
+    n_neighbors: Count = 3
+
+    def _choose(self, rows: Rows) -> Choice:
+        from sklearn.svm import SVC
+
+        vectors = rows.space.vectors(rows.points)
+        vectors = vectors - vectors.mean(axis=0) if vectors.size else np.zeros((len(rows), 1))
+        gamma = 1 / (vectors.var(axis=0).sum() or 1) if self.gamma == "scale" else self.gamma
+        machine = SVC(kernel=self.kernel, C=self.C, gamma=gamma).fit(vectors, rows.labels)
+        support = np.isin(np.arange(len(rows)), machine.support_)
+        details = {"gamma": float(gamma)} if self.kernel == "rbf" else {}
+        if not self.drop2:
+            return Choice(support, BEYOND_MARGIN, "a support vector", details=details)
+        pruner = Pruner(rows, self.n_neighbors, among=support)
+        pruner.reasons[~support] = BEYOND_MARGIN
+        drop_from_the_inside(pruner, repeat=False)
+        return Choice(pruner.kept, pruner.reasons, NEEDED, details=details)
