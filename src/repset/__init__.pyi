@@ -1,7 +1,7 @@
 from .balancing.adasyn import ADASYN as ADASYN
 from .balancing.borderline_smote import BorderlineSMOTE as BorderlineSMOTE
-from .balancing.instance_hardness import InstanceHardnessThreshold as InstanceHardnessThreshold
 from .balancing.ebus import EBUS as EBUS
+from .balancing.instance_hardness import InstanceHardnessThreshold as InstanceHardnessThreshold
 from .balancing.kmeans_smote import KMeansSMOTE as KMeansSMOTE
 from .balancing.knn_und import KNNUnd as KNNUnd
 from .balancing.knn_und import KNNUndRandom as KNNUndRandom

@@ -39,8 +39,9 @@ def centers(values: Floats, sizes: Ints, is_category: Mask | None = None) -> Flo
     Gaps are ignored. A centre has one only where all its rows do.
     """
     starts, known = np.cumsum(sizes) - sizes, ~np.isnan(values)
-    counts = np.add.reduceat(known, starts, dtype=np.int64).repeat(sizes, axis=0)
-    means = np.add.reduceat(np.where(known, values, 0) / counts.clip(1), starts)
+    counts = np.add.reduceat(known, starts, dtype=np.int64)
+    shrink = 0.5 ** len(values).bit_length()  # exact, and keeps the sums from overflowing
+    means = np.add.reduceat(np.where(known, values, 0) * shrink, starts) / (counts.clip(1) * shrink)
     # Clipping makes the mean of equal values that very value, and the mean of gaps a gap.
     result = means.clip(np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts))
     if is_category is not None:
