@@ -1,6 +1,7 @@
 from .balancing.adasyn import ADASYN as ADASYN
 from .balancing.borderline_smote import BorderlineSMOTE as BorderlineSMOTE
 from .balancing.ebus import EBUS as EBUS
+from .balancing.genetic_oversampling import GeneticOverSampler as GeneticOverSampler
 from .balancing.instance_hardness import InstanceHardnessThreshold as InstanceHardnessThreshold
 from .balancing.kmeans_smote import KMeansSMOTE as KMeansSMOTE
 from .balancing.knn_und import KNNUnd as KNNUnd
@@ -10,6 +11,8 @@ from .balancing.near_miss import NearMiss as NearMiss
 from .balancing.random_over import RandomOverSampler as RandomOverSampler
 from .balancing.random_under import RandomUnderSampler as RandomUnderSampler
 from .balancing.smote import SMOTE as SMOTE
+from .balancing.smote_cleaning import SMOTEENN as SMOTEENN
+from .balancing.smote_cleaning import SMOTETomek as SMOTETomek
 from .balancing.svm_smote import SVMSMOTE as SVMSMOTE
 from .balancing.tomek import OneSidedSelection as OneSidedSelection
 from .balancing.tomek import TomekLinks as TomekLinks
