@@ -20,7 +20,7 @@ def write(cells: pa.Table, path: Path, like: TableFile, *, keel: bool) -> None:
         layout, source = like.layout, like.cells
     else:
         layout = ArffLayout(keel)
-        cells, source = with_types(cells, like), with_types(like.cells, like)
+        cells, source = with_types(cells, like)
     same_dialect = layout.keel == keel
     # KEEL has no row weights, so there they stay a column.
     weights = like.weights if like.weights in cells.column_names and not keel else None

@@ -32,16 +32,17 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return text
 
 
-def with_types(cells: pa.Table, like: TableFile) -> pa.Table:
-    """Give a text file's columns the types that lose nothing.
+def with_types(cells: pa.Table, like: TableFile) -> tuple[pa.Table, pa.Table]:
+    """`cells` and `like.cells`, with the types that lose nothing given to columns of text.
 
     The whole of `like` decides, so that the parts of a split agree.
     """
     if like.typed:
-        return cells
+        return cells, like.cells
     columns = dict(zip(cells.column_names, cells.columns, strict=True))
+    source = dict(zip(like.cells.column_names, like.cells.columns, strict=True))
     drafts = []
-    for name, whole in zip(like.cells.column_names, like.cells.columns, strict=True):
+    for name, whole in source.items():
         if name in columns and pa.types.is_string(whole.type):
             text = as_text(columns[name])
             columns[name] = pc.if_else(pc.equal(text, ""), None, text)
@@ -58,7 +59,8 @@ def with_types(cells: pa.Table, like: TableFile) -> pa.Table:
     for each in drafts:
         if (typed := _typed(each, decimal, day_first)) is not None:
             columns[each.column.name] = typed[: cells.num_rows]
-    return pa.table(columns)
+            source[each.column.name] = typed[cells.num_rows :]
+    return pa.table(columns), pa.table(source)
 
 
 def _typed(column: Draft, decimal: str | None, day_first: bool | None) -> pa.Array | None:

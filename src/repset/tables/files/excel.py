@@ -81,7 +81,7 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
                 sheet.write_string(row, column, text)
 
     if layout is not like.layout:
-        cells = with_types(cells, like)
+        cells, _ = with_types(cells, like)
     columns = [_plain(column) for column in cells.columns]
     numbers = [layout.numbers.get(name, ()) for name in cells.column_names]
     for place, (name, column) in enumerate(zip(cells.column_names, columns, strict=True)):

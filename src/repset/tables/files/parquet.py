@@ -25,7 +25,7 @@ def read(path: Path, options: ReadOptions) -> TableFile:
 
 
 def write(cells: pa.Table, path: Path, like: TableFile) -> None:
-    cells = with_types(cells, like)
+    cells, _ = with_types(cells, like)
     metadata = dict(like.cells.schema.metadata or {})
     if b"pandas" in metadata:
         metadata[b"pandas"] = _without_stale_types(metadata[b"pandas"], cells)
