@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from repset.arrays import Ints, Mask
+from repset.balancing.random_under import NOT_DRAWN
 from repset.errors import InputError, warn
 from repset.neighbors import TIE, Search
 from repset.sampler import Choice, Cleaner, Count, DistanceSampler, Rows, Seeded, UnderSampler
@@ -99,7 +100,7 @@ class KNNUndRandom(Seeded, UnderSampler, DistanceSampler):
             outcome.remove(label, overlap, overlap.lowest_leaving(sizes[label], self.threshold))
             left = np.flatnonzero(outcome.kept & (rows.labels == label))
             undrawn = rows.rng.permutation(left)[sizes[label] :]
-            outcome.kept[undrawn], outcome.reasons[undrawn] = False, "not drawn at random"
+            outcome.kept[undrawn], outcome.reasons[undrawn] = False, NOT_DRAWN
         return outcome.choice()
 
 

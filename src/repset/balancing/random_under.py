@@ -4,6 +4,8 @@ import numpy as np
 
 from repset.sampler import Choice, Rows, Seeded, UnderSampler
 
+NOT_DRAWN = "not drawn at random"  # a forest may still draw rows with this reason
+
 
 class RandomUnderSampler(Seeded, UnderSampler):
     """Keep a random part of each large class.
@@ -25,4 +27,4 @@ class RandomUnderSampler(Seeded, UnderSampler):
             for label in np.flatnonzero(reduced)
         ]
         untouched = np.flatnonzero(~reduced[rows.labels])
-        return Choice(np.concatenate([untouched, *drawn]), why_removed="not drawn at random")
+        return Choice(np.concatenate([untouched, *drawn]), why_removed=NOT_DRAWN)

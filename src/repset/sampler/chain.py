@@ -11,7 +11,7 @@ from repset.errors import InputError
 from repset.sampler.base import Sampler
 from repset.sampler.choice import Choice, Made
 from repset.sampler.data import Data
-from repset.sampler.parameters import Columns, Seeded, generator
+from repset.sampler.parameters import Columns, Seeded, TableParameters, generator
 
 
 class Sequential(Sampler):
@@ -51,16 +51,20 @@ class Chain(Seeded, Sequential):
         return any(step.needs_classes for step in self._steps())
 
     def column_roles(self) -> dict[str, Any]:
-        every = [super().column_roles(), *(step.column_roles() for step in self._steps())]
-        return {
-            role: [name for roles in every for name in _listed(roles[role])] or None
-            for role in every[0]
-        }
+        return joint_roles(super().column_roles(), self._steps())
 
     def _steps(self) -> Sequence[Sampler]:
         if not self.steps or not all(isinstance(step, Sampler) for step in self.steps):
             raise InputError(f"steps must be a list of repset's samplers, not {self.steps!r}.")
         return self.steps
+
+
+def joint_roles(own: dict[str, Any], parts: Sequence[TableParameters]) -> dict[str, Any]:
+    """The columns that a whole, or any of its parts, names in each role."""
+    every = [own, *(part.column_roles() for part in parts)]
+    return {
+        role: [name for roles in every for name in _listed(roles[role])] or None for role in own
+    }
 
 
 def _listed(columns: Columns) -> list[str | int]:
