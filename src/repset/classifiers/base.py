@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from repset.arrays import Array, Floats
+from repset.arrays import Array, Floats, Ints
 from repset.errors import InputError
 from repset.sampler import Data, TableParameters, read_data
 from repset.tables import Table, Target, read_target, read_weights
@@ -32,6 +32,10 @@ class Classifier(ClassifierMixin, TableParameters):
         """A row for each of the table's, and a column for each of `classes_`."""
         raise NotImplementedError
 
+    def _decisions(self, table: Table) -> Ints:
+        """The code of the class to predict for each row."""
+        return self._probabilities(table).argmax(axis=1)
+
     def fit(self, X: Any, y: Any) -> Self:
         self._fit(self._read_training(X, y))
         return self
@@ -41,8 +45,8 @@ class Classifier(ClassifierMixin, TableParameters):
         return self._probabilities(self._read_new(X))
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class."""
-        codes = self.predict_proba(X).argmax(axis=1)
+        """The class of each row: the likeliest, unless the model weighs costs."""
+        codes = self._decisions(self._read_new(X))
         return self.classes_[codes]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

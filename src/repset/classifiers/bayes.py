@@ -1,0 +1,62 @@
+"""Naive Bayes for mixed columns with gaps, which scikit-learn's kinds do not cover."""
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.classifiers.base import WeightedClassifier, target_of
+from repset.sampler import Data
+from repset.tables import Kind, Table
+
+LEAST_VARIANCE = 1e-4  # as a share of the column's
+
+
+class NaiveBayes(WeightedClassifier):
+    """Normal curves for numbers and Laplace-smoothed shares for categories. Gaps are skipped."""
+
+    def _fit(self, data: Data) -> None:
+        labels, n_classes = target_of(data).values, len(self.classes_)
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        with np.errstate(divide="ignore"):
+            self._priors = np.log(np.bincount(labels, weights, n_classes))
+        self._shares, self._curves = {}, {}
+        for place, column in enumerate(data.table.used):
+            known = ~np.isnan(data.table.values[:, place]) & (weights > 0)
+            rows = data.table.values[known, place], labels[known], weights[known]
+            if n_levels := 2 if column.kind is Kind.BOOLEAN else len(column.levels):
+                self._shares[place] = _log_shares(*rows, n_levels, n_classes)
+            elif known.any() and np.ptp(rows[0]):
+                self._curves[place] = _curves(*rows, n_classes)
+
+    def _probabilities(self, table: Table) -> Floats:
+        from scipy.special import softmax
+
+        scores = np.tile(self._priors, (len(table), 1))
+        for place, shares in self._shares.items():
+            known = table.values[:, place] < len(shares)
+            scores[known] += shares[table.values[known, place].astype(np.intp)]
+        for place, (means, variances) in self._curves.items():
+            misfit = (table.values[:, [place]] - means) ** 2 / variances + np.log(variances)
+            scores -= np.nan_to_num(misfit, posinf=1e300) / 2
+        return softmax(scores, axis=1)
+
+
+def _log_shares(
+    codes: Floats, labels: Ints, weights: Floats, n_levels: int, n_classes: int
+) -> Floats:
+    counts = np.ones((n_levels, n_classes))
+    np.add.at(counts, (codes.astype(np.intp), labels), weights)
+    return np.log(counts / counts.sum(axis=0))
+
+
+def _curves(values: Floats, labels: Ints, weights: Floats, n_classes: int) -> tuple[Floats, Floats]:
+    """Each class's mean and variance. A class with no value gets those of the whole column."""
+    totals = np.bincount(labels, weights, n_classes)
+
+    def by_class(terms: Floats, default: float) -> Floats:
+        sums = np.bincount(labels, weights * terms, n_classes)
+        return np.divide(sums, totals, out=np.full(n_classes, default), where=totals > 0)
+
+    mean = np.average(values, weights=weights)
+    variance = np.average((values - mean) ** 2, weights=weights)
+    means = by_class(values, mean)
+    return means, by_class((values - means[labels]) ** 2, variance).clip(LEAST_VARIANCE * variance)
