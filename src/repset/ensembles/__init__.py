@@ -1,0 +1,1 @@
+"""Models built around samplers, costs and other models."""

@@ -1,0 +1,64 @@
+"""Independent models, each on its own balanced sample."""
+
+import numpy as np
+
+from repset.arrays import Floats
+from repset.classifiers.adapter import fit_model, unwrapped
+from repset.ensembles.base import Balanced, OfOneKind, bootstrap, rounds
+from repset.ensembles.boosting import AdaBoost
+from repset.sampler import Count, Data
+from repset.tables import Table
+
+
+class BalancedBagging(Balanced, OfOneKind):
+    """Bagging in which every bag is resampled, by default with random under-sampling.
+
+    Args:
+        n_estimators: The number of bags. Their probabilities are averaged.
+        bootstrap: Whether each class is drawn with replacement before the sampler sees it. Without
+            that, a sampler that draws nothing at random gives the same bag every time.
+
+    Attributes:
+        estimators_: The fitted models.
+    """
+
+    n_estimators: Count = 10
+    bootstrap: bool = True
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        self._models = []
+        for _ in rounds(self.n_estimators):
+            bag = self._resampled(bootstrap(data, rng) if self.bootstrap else data, rng)
+            self._models.append(fit_model(self._member(), bag, rng))
+        self.estimators_ = [unwrapped(model) for model in self._models]
+
+    def _probabilities(self, table: Table) -> Floats:
+        return np.divide(sum(m.predict_proba(table) for m in self._models), len(self._models))
+
+
+class EasyEnsemble(Balanced, OfOneKind):
+    """AdaBoost on several balanced samples, and one vote of all the models (Liu et al. 2009).
+
+    Args:
+        n_estimators: The number of samples.
+        n_rounds: The most models to fit on each.
+
+    Attributes:
+        estimators_: The boosted model of each sample.
+    """
+
+    n_estimators: Count = 4
+    n_rounds: Count = 10
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        self.estimators_ = []
+        for _ in rounds(self.n_estimators):
+            rows, seed = self._resampled(data, rng), int(rng.integers(2**31))
+            booster = AdaBoost(self._member(), n_estimators=self.n_rounds, random_state=seed)
+            self.estimators_.append(booster.fit(rows.table, rows.target, rows.weights))
+
+    def _probabilities(self, table: Table) -> Floats:
+        votes = np.zeros((len(table), len(self.classes_)))
+        for booster in self.estimators_:
+            votes += booster.predict_proba(table) * booster.total_say
+        return votes / votes.sum(axis=1, keepdims=True)

@@ -1,0 +1,115 @@
+"""What the models that hold samplers and other models share."""
+
+from collections.abc import Iterator
+from dataclasses import field, replace
+from typing import Any
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.balancing.random_under import RandomUnderSampler
+from repset.classifiers.adapter import reseeded
+from repset.classifiers.base import WeightedClassifier, target_of
+from repset.classifiers.c45 import C45Classifier
+from repset.errors import InputError
+from repset.runtime.progress import progress
+from repset.sampler import Data, Sampler, Seeded, TableParameters
+from repset.sampler.chain import joint_roles
+from repset.sampler.parameters import generator
+from repset.sampler.strategy import Sizes
+
+
+class Composite(WeightedClassifier):
+    """A classifier with parts. The columns that any part names in a role have it for all."""
+
+    def column_roles(self) -> dict[str, Any]:
+        parts = [p for p in self.get_params(deep=False).values() if isinstance(p, TableParameters)]
+        return joint_roles(super().column_roles(), parts)
+
+
+class Ensemble(Seeded, Composite):
+    """A classifier that draws at random. A subclass fills `_grow`, which gets canonical order."""
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def _fit(self, data: Data) -> None:
+        order = data.canonical_order()
+        if data.weights is not None:
+            order = order[data.weights[order] > 0]
+        self._grow(data.take(order), generator(self.random_state))
+
+
+class OfOneKind(Ensemble):
+    """An ensemble of copies of one classifier.
+
+    Args:
+        estimator: Any classifier. The default is `C45Classifier()`.
+    """
+
+    estimator: Any = field(default=None, kw_only=False)
+
+    def _member(self) -> Any:
+        return C45Classifier() if self.estimator is None else self.estimator
+
+
+class Balanced(Ensemble):
+    """An ensemble whose members learn from resampled rows.
+
+    Args:
+        sampler: Any of repset's samplers, in place of the method's own.
+        sampling_strategy: The class sizes for the method's own sampler.
+    """
+
+    sampler: Sampler | None = None
+    sampling_strategy: Sizes = "auto"
+
+    def _own_sampler(self) -> Sampler:
+        return RandomUnderSampler(sampling_strategy=self.sampling_strategy)
+
+    def _sampler_for(self, data: Data, rng: np.random.Generator) -> Sampler | None:
+        """A newly seeded sampler, or None where there is nothing to balance."""
+        is_auto = isinstance(self.sampling_strategy, str) and self.sampling_strategy == "auto"
+        if self.sampler is not None and not is_auto:
+            raise InputError("sampler and sampling_strategy both set the sizes. Give only one.")
+        sizes = [size for size in target_of(data).counts if size]
+        if len(sizes) == 1 or (self.sampler is None and is_auto and min(sizes) == max(sizes)):
+            return None
+        return reseeded(self._own_sampler() if self.sampler is None else self.sampler, rng)
+
+    def _resampled(self, data: Data, rng: np.random.Generator) -> Data:
+        sampler = self._sampler_for(data, rng)
+        return data if sampler is None else sampler.resample(data)
+
+
+def rounds(total: int) -> Iterator[int]:
+    """Count to `total`, and show it as progress."""
+    with progress("Fitting models", total) as advance:
+        for done in range(total):
+            yield done
+            advance(1)
+
+
+def class_members(data: Data) -> list[Ints]:
+    """The rows of each class that has any."""
+    target = target_of(data)
+    return [np.flatnonzero(target.values == label) for label in np.flatnonzero(target.counts)]
+
+
+def class_weights(data: Data) -> Floats:
+    """The total weight of each class."""
+    target = target_of(data)
+    return np.bincount(target.values, data.weights, len(target.classes)).astype(np.float64)
+
+
+def bootstrap(data: Data, rng: np.random.Generator) -> Data:
+    """Rows drawn with replacement within each class, so that no bag loses a rare one."""
+    return data.take(np.concatenate([rng.choice(rows, len(rows)) for rows in class_members(data)]))
+
+
+def drawn_by_weight(data: Data, rng: np.random.Generator) -> Data:
+    """Rows repeated in proportion to their weights, for a model that takes none."""
+    if data.weights is None:
+        return data
+    rows = rng.choice(len(data), len(data), p=data.weights / data.weights.sum())
+    return replace(data.take(rows), weights=None)

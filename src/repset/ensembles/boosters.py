@@ -1,0 +1,98 @@
+"""Boosting for rare classes: by costs, by a say for each class, or by resampling every round."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from repset.arrays import Floats
+from repset.balancing.smote import SMOTE
+from repset.classifiers.base import target_of
+from repset.ensembles.base import Balanced
+from repset.ensembles.boosting import Boosting, Round, Verdict
+from repset.ensembles.costs import miss_costs
+from repset.sampler import Data, Sampler, Share
+
+
+class AdaCost(Boosting):
+    """Boosting in which costly rows gain more weight when wrong, and lose less when right.
+
+    Fan, Stolfo, Zhang and Chan (1999). It takes two classes.
+
+    Args:
+        costs: A dict of what it costs to miss each class, 1 if not named; or "balanced", where
+            that cost goes with 1 ÷ the class's size.
+        highest_cost: Costs are scaled to end here. At 1, getting a costly row right counts for
+            nothing, so boosting soon stops.
+    """
+
+    costs: Literal["balanced"] | Mapping[Any, float] = "balanced"
+    highest_cost: Share = 0.5
+
+    two_classes = True
+
+    def _first_weights(self, data: Data) -> Floats:
+        costs = miss_costs(self.costs, data)
+        self.costs_ = costs * self.highest_cost / costs[self._present].max()
+        return super()._first_weights(data) * costs[target_of(data).values]
+
+    def _judge(self, result: Round) -> Verdict | None:
+        signs = 2 * result.is_right - 1
+        margins = signs * (1 - signs * self.costs_[result.labels]) / 2
+        edge = result.row_weights @ margins
+        if edge <= 0:
+            return None
+        say = np.arctanh(edge)
+        return Verdict(say, np.exp(-say * margins)[:, None])
+
+
+class RareBoost(Boosting):
+    """Boosting in which a model's say for each class follows its precision on that class.
+
+    Joshi, Kumar and Agarwal (2001). It takes two classes.
+    """
+
+    two_classes = True
+
+    def _judge(self, result: Round) -> Verdict | None:
+        right = (result.row_weights * result.is_right) @ result.opinions
+        wrong = (result.row_weights * (1 - result.is_right)) @ result.opinions
+        say = np.log(right.clip(result.floor) / wrong.clip(result.floor)) / 2
+        if say.min() < 0 or say.max() < 1e-9:
+            return None
+        return Verdict(say, np.exp((1 - 2 * result.is_right) * (result.opinions @ say))[:, None])
+
+
+class RUSBoost(Balanced, Boosting):
+    """AdaBoost.M2, in which every model learns from a fresh random under-sample.
+
+    Seiffert, Khoshgoftaar, Van Hulse and Napolitano (2010).
+    """
+
+    hedges = resamples = True
+
+    def _training(self, data: Data, rng: np.random.Generator) -> Data:
+        if (sampler := self._sampler_for(data, rng)) is None:
+            return data
+        rows = sampler.resample(data)
+        weights = np.full(len(rows), 1 / len(data))  # made rows get the mean
+        if data.weights is not None:
+            weights[: len(sampler.sample_indices_)] = data.weights[sampler.sample_indices_]
+        return replace(rows, weights=weights)
+
+    def _judge(self, result: Round) -> Verdict | None:
+        merits = (1 + result.is_right[:, None] - result.opinions) / 2
+        loss = max((result.weights * (1 - merits)).sum(), result.floor)
+        odds = loss / (1 - loss) if loss < 0.5 else 1
+        return Verdict(-np.log(odds), odds**merits) if odds < 1 else None
+
+
+class SMOTEBoost(RUSBoost):
+    """AdaBoost.M2, in which every model learns with fresh rows from SMOTE.
+
+    Chawla, Lazarevic, Hall and Bowyer (2003).
+    """
+
+    def _own_sampler(self) -> Sampler:
+        return SMOTE(sampling_strategy=self.sampling_strategy)

@@ -1,0 +1,139 @@
+"""The boosting loop, and plain AdaBoost on it."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.classifiers.adapter import fit_model, unwrapped, weight_keyword
+from repset.classifiers.base import Classifier, target_of
+from repset.ensembles.base import OfOneKind, class_weights, drawn_by_weight, rounds
+from repset.errors import InputError
+from repset.sampler import Count, Data
+from repset.tables import Table
+
+
+class Round(NamedTuple):
+    """How one model did on the training rows."""
+
+    opinions: Floats  # rows × classes: its vote, or its probabilities
+    labels: Ints
+    weights: Floats  # rows × classes: of mistaking the row for that class; they add up to 1
+
+    @property
+    def is_right(self) -> Floats:
+        """For each row, the opinion of its own class."""
+        return self.opinions[np.arange(len(self.labels)), self.labels]
+
+    @property
+    def row_weights(self) -> Floats:
+        return self.weights.sum(axis=1)
+
+    @property
+    def floor(self) -> float:
+        """Half a row's weight, which stands in for less, so that no say is infinite."""
+        return 0.5 / len(self.labels)
+
+
+class Verdict(NamedTuple):
+    say: Floats | float  # the weight of the model's vote, perhaps for each class
+    factors: Floats  # for the weights: rows × classes, or rows × 1
+
+
+class Boosting(OfOneKind):
+    """Fit models in turn, each with more weight on the rows that those before got wrong.
+
+    A subclass fills `_judge`. A classifier that takes no weights gets rows drawn by them.
+
+    Args:
+        n_estimators: The most models to fit.
+
+    Attributes:
+        estimators_: The fitted models.
+        estimator_weights_: Models × classes: the weight of each one's vote.
+    """
+
+    n_estimators: Count = 10
+
+    two_classes: ClassVar[bool] = False
+    hedges: ClassVar[bool] = False
+    """Whether models vote with their probabilities."""
+    resamples: ClassVar[bool] = False
+    """Whether another round on the same weights may do better."""
+
+    def _judge(self, result: Round) -> Verdict | None:
+        """None for a model that is no better than chance."""
+        raise NotImplementedError
+
+    def _first_weights(self, data: Data) -> Floats:
+        return np.ones(len(data)) if data.weights is None else data.weights
+
+    def _training(self, data: Data, rng: np.random.Generator) -> Data:
+        return data
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        labels, self._present = target_of(data).values, class_weights(data) > 0
+        if self.two_classes and self._present.sum() > 2:
+            raise InputError(
+                f"Only binary classification is supported. The target has {self._present.sum()} "
+                "classes: set one against the rest, or use RUSBoost or SMOTEBoost."
+            )
+        mistakes = self._present & (labels[:, None] != np.arange(len(self._present)))
+        weights = self._first_weights(data)[:, None] * (mistakes if mistakes.any() else 1)
+        self._models, says = [], []
+        for _ in rounds(self.n_estimators):
+            weights = weights / weights.sum()
+            model = self._fit_member(replace(data, weights=weights.sum(axis=1)), rng)
+            result = Round(self._opinions(model, data.table), labels, weights)
+            verdict = self._judge(result) if mistakes.any() else None
+            if verdict is not None:
+                self._models.append(model)
+                says.append(verdict.say * self._present)
+                weights = weights * verdict.factors
+            if not self.resamples and (verdict is None or result.is_right.all()):
+                break
+        if not self._models:
+            self._models, says = [model], [1.0 * self._present]
+        self.estimators_ = [unwrapped(model) for model in self._models]
+        self.estimator_weights_ = np.array(says)
+
+    def _fit_member(self, data: Data, rng: np.random.Generator) -> Classifier:
+        data, member = self._training(data, rng), self._member()
+        if data.weights is not None:
+            data = replace(data, weights=data.weights / data.weights.mean())
+        return fit_model(
+            member, data if weight_keyword(member) else drawn_by_weight(data, rng), rng
+        )
+
+    def _opinions(self, model: Classifier, table: Table) -> Floats:
+        if self.hedges:
+            return model.predict_proba(table)
+        return 1.0 * (model._decisions(table)[:, None] == np.arange(len(self.classes_)))
+
+    @property
+    def total_say(self) -> float:
+        return float(self.estimator_weights_.max(axis=1).sum())
+
+    def _probabilities(self, table: Table) -> Floats:
+        shares = np.zeros((len(table), len(self.classes_)))
+        for model, say in zip(self._models, self.estimator_weights_, strict=True):
+            shares += self._opinions(model, table) * (say / self.total_say)
+        # What a vote lacks of its model's greatest say is an abstention.
+        unused = (1 - shares.sum(axis=1, keepdims=True)).clip(0)
+        return (shares + unused * self._present / self._present.sum()).clip(0, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = not self.two_classes
+        return tags
+
+
+class AdaBoost(Boosting):
+    """Discrete AdaBoost (Freund and Schapire 1997), and SAMME for more than two classes."""
+
+    def _judge(self, result: Round) -> Verdict | None:
+        wrong = 1 - result.is_right
+        error = np.clip(result.row_weights @ wrong, result.floor, 1 - result.floor)
+        say = np.log((1 - error) / error * (self._present.sum() - 1))
+        return Verdict(say, np.exp(say * wrong)[:, None]) if say > 0 else None

@@ -1,0 +1,131 @@
+"""Votes among models of different kinds."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from repset.arrays import Floats, Ints
+from repset.classifiers.adapter import fit_model, unwrapped, weight_keyword
+from repset.classifiers.base import Classifier, target_of
+from repset.classifiers.bayes import NaiveBayes
+from repset.classifiers.c45 import C45Classifier
+from repset.classifiers.knn import KNNClassifier
+from repset.ensembles.base import Ensemble, class_members, drawn_by_weight, rounds
+from repset.errors import InputError
+from repset.sampler import Count, Data
+from repset.tables import Table, read_table
+
+HELD_OUT = 4  # one row in so many
+
+
+class StackedBagging(Ensemble):
+    """Fit several kinds of model on balanced partitions, and let the best of them vote.
+
+    Phua, Alahakoon and Lee (2004). A partition has a slice of the largest class, and as many rows
+    of each other class, repeated if need be. The ranking is our own rule: by the coefficients of a
+    logistic regression on a held-out quarter of the rows.
+
+    Args:
+        estimators: The kinds of model. The default is naive Bayes, C4.5 and a neural network.
+        n_partitions: The number of partitions.
+        n_voters: How many models are kept.
+
+    Attributes:
+        estimators_: The models that vote, the best first.
+    """
+
+    estimators: Sequence[Any] | None = None
+    n_partitions: Count = 11
+    n_voters: Count = 15
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        classes = [rng.permutation(rows) for rows in class_members(data)]
+        held_out = np.concatenate([rows[: len(rows) // HELD_OUT] for rows in classes])
+        classes = [rows[len(rows) // HELD_OUT :] for rows in classes]
+        size = max(-(-max(map(len, classes)) // self.n_partitions), min(map(len, classes)))
+        partitions = np.hstack([np.resize(rows, (self.n_partitions, size)) for rows in classes])
+        models, kinds = [], self._kinds()
+        # The network's iterations are few on purpose.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            for place in rounds(self.n_partitions):
+                models += [_fit_voter(kind, data.take(partitions[place]), rng) for kind in kinds]
+        if len(held_out) and len(classes) > 1:
+            models = [models[place] for place in _ranking(models, data.take(held_out))]
+        self._models = models[: self.n_voters]
+        self.estimators_ = [unwrapped(model) for model in self._models]
+
+    def _kinds(self) -> Sequence[Any]:
+        if self.estimators is not None:
+            if not len(self.estimators):
+                raise InputError("estimators must list at least one classifier.")
+            return self.estimators
+        from sklearn.neural_network import MLPClassifier
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        network = MLPClassifier((10,), solver="lbfgs", alpha=1.0, max_iter=50)
+        return [NaiveBayes(), C45Classifier(), make_pipeline(StandardScaler(), network)]
+
+    def _probabilities(self, table: Table) -> Floats:
+        return _majority(self._models, table)
+
+
+class ThreeAgentVote(Ensemble):
+    """A vote of naive Bayes, C4.5 and 5-NN (Kotsiantis and Pintelas 2003).
+
+    It does not resample: put it inside `Resampled` for that.
+
+    Args:
+        select_features: Whether to use only the columns that an unpruned C4.5 tree tests. That
+            way of selecting them is our own rule.
+
+    Attributes:
+        estimators_: The three fitted models.
+    """
+
+    select_features: bool = True
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        if self.select_features:
+            tree = unwrapped(fit_model(C45Classifier(confidence=None), data)).tree_
+            if len(tested := tree.column[tree.n_children > 0]):
+                untested = np.delete(data.table.layout.positions, tested).tolist()
+                data = replace(data, table=read_table(data.table, ignore=untested))
+        self._selected = data.table.without_rows()
+        agents = NaiveBayes(), C45Classifier(), KNNClassifier()
+        self.estimators_ = [_fit_voter(agent, data, rng) for agent in agents]
+
+    def _probabilities(self, table: Table) -> Floats:
+        return _majority(self.estimators_, self._selected.read_like(table))
+
+
+def _fit_voter(kind: Any, data: Data, rng: np.random.Generator) -> Classifier:
+    return fit_model(kind, data if weight_keyword(kind) else drawn_by_weight(data, rng), rng)
+
+
+def _majority(models: Sequence[Classifier], table: Table) -> Floats:
+    """Shares of the vote. The mean probabilities get half a vote, and so only settle ties."""
+    votes = np.zeros((len(table), len(models[0].classes_)))
+    for model in models:
+        probabilities = model.predict_proba(table)
+        votes += probabilities / (2 * len(models))
+        votes[np.arange(len(table)), probabilities.argmax(axis=1)] += 1
+    return votes / (len(models) + 0.5)
+
+
+def _ranking(models: Sequence[Classifier], data: Data) -> Ints:
+    """The models by their use in telling whether a class is a row's own, classes counting alike."""
+    from sklearn.linear_model import LogisticRegression
+
+    target = target_of(data)
+    opinions = np.stack([model.predict_proba(data.table).ravel() for model in models], axis=1)
+    is_own = target.values[:, None] == np.arange(len(target.classes))
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = weights / np.bincount(target.values, weights)[target.values]
+    weights = (weights / weights.mean()).repeat(len(target.classes))
+    stack = LogisticRegression(max_iter=1000).fit(opinions, is_own.ravel(), weights)
+    return np.argsort(-stack.coef_[0], kind="stable")

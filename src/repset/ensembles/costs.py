@@ -1,0 +1,126 @@
+"""Decisions by least expected cost: when predicting, or built into the training labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.classifiers.adapter import fit_model, unwrapped
+from repset.classifiers.base import target_of
+from repset.ensembles.base import Composite, OfOneKind, bootstrap, class_weights, rounds
+from repset.errors import InputError, listing, warn
+from repset.sampler import Count, Data
+from repset.tables import Table
+from repset.tables.target import is_pandas
+
+Costs: TypeAlias = Literal["balanced"] | Mapping[Any, float] | Sequence[Any]
+
+
+class LeastCost(Composite):
+    """Predict the class with the least expected cost (Elkan 2001). Probabilities stay as they are.
+
+    Args:
+        estimator: Any classifier with sound probabilities.
+        costs: A matrix with a row for each true class and a column for each predicted one, in the
+            order of `classes_`; or a dict of what it costs to miss each class, 1 if not named; or
+            "balanced", where that cost is the largest class's size ÷ the class's own.
+
+    Attributes:
+        estimator_: The fitted classifier.
+        costs_: The matrix.
+    """
+
+    estimator: Any = field(kw_only=False)
+    costs: Costs = field(default="balanced", kw_only=False)
+
+    def _fit(self, data: Data) -> None:
+        self.costs_ = cost_matrix(self.costs, data)
+        self._model = fit_model(self.estimator, data)
+        self.estimator_ = unwrapped(self._model)
+
+    def _probabilities(self, table: Table) -> Floats:
+        return self._model.predict_proba(table)
+
+    def _decisions(self, table: Table) -> Ints:
+        return self.expected_costs(table).argmin(axis=1)
+
+    def expected_costs(self, X: Any) -> Floats:
+        """For each row, what predicting each of `classes_` would cost on average."""
+        return self.predict_proba(X) @ self.costs_
+
+
+class MetaCost(OfOneKind):
+    """Relabel the training rows by least expected cost, then fit one model (Domingos 1999).
+
+    Args:
+        costs: As for `LeastCost`.
+        n_estimators: The number of bagged models that estimate the probabilities.
+
+    Attributes:
+        estimator_: The classifier, fitted on the new labels.
+        costs_: The matrix.
+    """
+
+    costs: Costs = field(default="balanced", kw_only=False)
+    n_estimators: Count = 10
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        self.costs_, target = cost_matrix(self.costs, data), target_of(data)
+        probabilities = np.zeros((len(data), len(self.classes_)))
+        for _ in rounds(self.n_estimators):
+            model = fit_model(self._member(), bootstrap(data, rng), rng)
+            probabilities += model.predict_proba(data.table)
+        present, examples = np.unique(target.values, return_index=True)
+        relabelled = target.take(examples[(probabilities @ self.costs_[:, present]).argmin(axis=1)])
+        if lost := self.classes_[present[relabelled.counts[present] == 0]].tolist():
+            warn(
+                f"At these costs no row is best labelled {listing(lost)}, so it is never predicted."
+            )
+        self._model = fit_model(self._member(), replace(data, target=relabelled), rng)
+        self.estimator_ = unwrapped(self._model)
+
+    def _probabilities(self, table: Table) -> Floats:
+        return self._model.predict_proba(table)
+
+    def _decisions(self, table: Table) -> Ints:
+        return self._model._decisions(table)
+
+
+def cost_matrix(costs: Any, data: Data) -> Floats:
+    """True classes × predicted classes."""
+    target = target_of(data)
+    size = len(target.classes)
+    if is_pandas(costs):  # its labels say the order
+        costs = costs.rename(index=target.code, columns=target.code) if costs.ndim == 2 else costs
+        costs = costs.reindex(range(size), columns=range(size)) if costs.ndim == 2 else dict(costs)
+    if isinstance(costs, str | Mapping):
+        return miss_costs(costs, data)[:, None] * (1 - np.eye(size))
+    wanted = (
+        f"a {size} × {size} matrix of numbers, for the classes {listing(target.classes.tolist())}"
+    )
+    return _numbers(costs, (size, size), wanted)
+
+
+def miss_costs(costs: str | Mapping[Any, float], data: Data) -> Floats:
+    """What it costs to get a row of each class wrong."""
+    sizes = class_weights(data)
+    if isinstance(costs, str):
+        return np.divide(sizes.max(), sizes, out=np.ones_like(sizes), where=sizes > 0)
+    each = np.ones_like(sizes)
+    codes = [target_of(data).code(label) for label in costs]
+    each[codes] = _numbers(list(costs.values()), (len(costs),), "a number for each class named")
+    if each.min() < 0 or not each @ sizes:
+        raise InputError("The cost of missing a class must be 0 or more, and above 0 for one.")
+    return each
+
+
+def _numbers(given: Any, shape: tuple[int, ...], wanted: str) -> Floats:
+    try:
+        numbers = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        numbers = np.array(np.nan)
+    if numbers.shape != shape or not np.isfinite(numbers).all():
+        raise InputError(f"costs must be {wanted}.")
+    return numbers

@@ -1,0 +1,114 @@
+"""The balanced random forest."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from repset.arrays import Floats, Ints
+from repset.balancing.random_under import NOT_DRAWN
+from repset.classifiers.base import target_of
+from repset.classifiers.features import Features
+from repset.ensembles.base import Balanced, class_members
+from repset.runtime.threads import in_chunks, thread_count
+from repset.sampler import Count, Data, Share
+from repset.tables import Table
+
+TREES_AT_ONCE = 4
+ROWS_AT_ONCE = 8192
+
+
+class BalancedForest(Balanced):
+    """A random forest whose trees each draw equally from every class (Chen et al. 2004).
+
+    The sampler runs once. Each tree then draws, with replacement, as many rows of each class as
+    the sampler left, from those rows and from the ones that it only passed over at random. So
+    `sampler=KNNUndRandom()` searches for neighbours once, and every tree gets new majority rows.
+
+    Args:
+        n_estimators: The number of trees.
+        criterion: As for scikit-learn's `DecisionTreeClassifier`, like the next three.
+        max_features: How many columns a node chooses from.
+        max_depth: The most tests on the way to a leaf.
+        min_samples_leaf: The fewest distinct rows in a leaf.
+        n_jobs: The number of threads. None uses every core.
+
+    Attributes:
+        estimators_: The fitted trees.
+        feature_importances_: For each column of X, its share of the fall in impurity.
+    """
+
+    n_estimators: Count = 100
+    criterion: Literal["gini", "entropy"] = "gini"
+    max_features: Literal["sqrt", "log2"] | Count | Share | None = "sqrt"
+    max_depth: Count | None = None
+    min_samples_leaf: Count = 1
+    n_jobs: int | None = None
+
+    def _grow(self, data: Data, rng: np.random.Generator) -> None:
+        from sklearn.tree import DecisionTreeClassifier
+
+        pool, sizes = self._pool(data, rng)
+        labels, members = target_of(pool).values, class_members(pool)
+        self._present = np.flatnonzero(sizes)
+        self._features = Features(pool.table, keep_gaps=True, keep_sparse=True)
+        matrix = self._features(pool.table)
+        # Trees work in float32, which would lose the differences beside a large offset.
+        is_dense = isinstance(matrix, np.ndarray)
+        self._centre = np.median(np.nan_to_num(matrix[:1000]), axis=0) if is_dense else None
+        matrix = self._narrowed(matrix)
+        names = ("criterion", "max_features", "max_depth", "min_samples_leaf")
+        options = {name: getattr(self, name) for name in names}
+        seeds = rng.integers(2**31, size=self.n_estimators).tolist()
+
+        def fit_tree(seed: int) -> Any:
+            draw = np.random.default_rng(seed).choice
+            drawn = [draw(of, size) for of, size in zip(members, sizes[sizes > 0], strict=True)]
+            rows, times = np.unique(np.concatenate(drawn), return_counts=True)
+            weights = times if pool.weights is None else times * pool.weights[rows]
+            tree = DecisionTreeClassifier(random_state=seed, **options)
+            return tree.fit(matrix[rows], labels[rows], sample_weight=weights)
+
+        def fit_trees(chunk: slice) -> list[Any]:
+            return [fit_tree(seed) for seed in seeds[chunk]]
+
+        threads = thread_count(self.n_jobs)
+        chunks = in_chunks(fit_trees, len(seeds), TREES_AT_ONCE, threads, "Growing trees")
+        self.estimators_ = [tree for chunk in chunks for tree in chunk]
+
+    def _pool(self, data: Data, rng: np.random.Generator) -> tuple[Data, Ints]:
+        """The rows that trees draw from, and how many they draw of each class."""
+        if (sampler := self._sampler_for(data, rng)) is None:
+            return data, target_of(data).counts
+        sizes, choice = target_of(sampler.resample(data)).counts, sampler.choice_
+        undrawn = np.broadcast_to(np.asarray(choice.why_removed) == NOT_DRAWN, len(data)).copy()
+        undrawn[choice.kept] = False
+        if choice.weights is not None:
+            own = 1 if data.weights is None else data.weights
+            choice = replace(choice, weights=np.where(undrawn, own, choice.weights))
+        kept = np.union1d(choice.positions, np.flatnonzero(undrawn))
+        return replace(choice, kept=kept).apply(data), sizes
+
+    def _narrowed(self, matrix: Any) -> Any:
+        if self._centre is None:
+            return matrix.astype(np.float32)
+        return (matrix - self._centre).clip(-1e30, 1e30).astype(np.float32)
+
+    def _probabilities(self, table: Table) -> Floats:
+        matrix = self._narrowed(self._features(table))
+
+        def predict(chunk: slice) -> Any:
+            rows = matrix[chunk]
+            return sum(tree.predict_proba(rows, check_input=False) for tree in self.estimators_)
+
+        votes = in_chunks(
+            predict, len(table), ROWS_AT_ONCE, thread_count(self.n_jobs), "Predicting"
+        )
+        probabilities = np.zeros((len(table), len(self.classes_)))
+        probabilities[:, self._present] = np.concatenate(list(votes)) / len(self.estimators_)
+        return probabilities
+
+    @property
+    def feature_importances_(self) -> Floats:
+        falls = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
+        return np.bincount(self._features.sources, falls / (falls.sum() or 1), self.n_features_in_)
