@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Ints
+from repset.arrays import Floats, Ints
 from repset.errors import InputError, listing
 from repset.tables.cells import Cells, to_cells
 
@@ -42,6 +42,12 @@ class Source(ABC):
     @abstractmethod
     def take(self, rows: Ints, patches: list[Patch]) -> Any:
         """These rows, patched, in a new container of the same type."""
+
+    def take_with(self, rows: Ints, at: Ints | slice, values: Floats) -> Any:
+        """These rows of a matrix, with `values` in place of the ones `at`."""
+        taken = self.take(rows, [])
+        taken[at] = values
+        return taken
 
 
 class Heading(Source):
@@ -149,6 +155,14 @@ class SparseSource(Source):
                 taken[at, positions] = np.concatenate([self._new_cells(p) for p in patches])
             taken.eliminate_zeros()
         return taken.asformat(self.format)
+
+    def take_with(self, rows: Ints, at: Ints | slice, values: Floats) -> Any:
+        from scipy import sparse
+
+        picks = rows.copy()
+        picks[at] = self.n_rows + np.arange(len(values))
+        new = type(self.data)(values, dtype=self.data.dtype)
+        return sparse.vstack([self.data, new], "csr")[picks].asformat(self.format)
 
     def _new_cells(self, patch: Patch) -> Any:
         if patch.donors is not None:

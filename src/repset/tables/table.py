@@ -141,26 +141,21 @@ class Table:
 
     def native(self) -> Any:
         """These rows in the type that the user gave, with real rows taken from the original."""
-        if self._is_float_array:
-            taken = self.source.take(self.origin, [])
-            taken[_as_run(np.flatnonzero(self.computed))] = self._new_values()
-            return taken
+        if self.computed.any() and self._cells_are_values():
+            at = _as_run(np.flatnonzero(self.computed))
+            return self.source.take_with(self.origin, at, self._new_values())
         has_made = self.made.any()
         taken = self.source.take(self.origin, self._patches() if has_made else [])
         if has_made and self.source.index is not None:
             taken.index = self.index
         return taken
 
-    @property
-    def _is_float_array(self) -> bool:
-        """Whether the source's cells are the values themselves, so that whole rows can be set."""
-        return (
-            self.source.is_matrix
-            and isinstance(self.source.data, np.ndarray)
-            and self.source.data.dtype.kind == "f"
-            and len(self.used) == self.source.n_columns
-            and not self.is_category.any()
-        )
+    def _cells_are_values(self) -> bool:
+        """Whether made rows can be stored as they are, with nothing to take from a template."""
+        if not self.source.is_matrix or len(self.used) < self.source.n_columns:
+            return False
+        exact = self.source.data.dtype.kind == "f" or np.abs(self.new).max(initial=0) < 2**53
+        return bool(exact) and not self.is_category.any()
 
     def _snapped(self, new: Floats, origin: Ints) -> Floats:
         if self.source.is_matrix:
