@@ -65,6 +65,7 @@ from .selection.prototypes.gcm import GCM as GCM
 from .selection.prototypes.maxdiff import Maxdiff as Maxdiff
 from .selection.prototypes.nsb import NSB as NSB
 from .selection.prototypes.poc_nn import POCNN as POCNN
+from .selection.representative import Representative as Representative
 from .selection.searches.chc import CHC as CHC
 from .selection.searches.rmhc import RMHC as RMHC
 from .selection.searches.tabu import TabuSearch as TabuSearch

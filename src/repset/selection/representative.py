@@ -1,0 +1,118 @@
+"""A cut to any size: our own method."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from repset.arrays import Floats, Ints
+from repset.neighbors import Search
+from repset.neighbors.copies import copy_numbers
+from repset.sampler import Choice, DistanceSampler, Rows
+from repset.selection.coverage import Influence, best_subset
+from repset.selection.size import Keep, apportion, rows_to_keep
+from repset.space import Space
+from repset.tables import read_table
+
+NEIGHBORS = 31
+FALL_OFF = 10
+ROWS_PER_PICK = 20
+TARGET_BANDS = 10
+SECOND_VIEW_WEIGHT = 0.35
+LISTED_AT_ONCE = 65_536
+
+
+class Representative(DistanceSampler):
+    """Cut a table to a size, keeping the rows that best speak for their neighbours.
+
+    Each row wants kept rows of its own class close by, and closer than those of others. The rows
+    that satisfy most are added one by one, then improved by exchanges. Neighbours are found twice:
+    as the metric has them, and with the columns that separate classes stretched, as a tree would
+    see them. Classes keep their shares; a numeric target counts as ten bands. Our own method.
+
+    Args:
+        keep: The share of rows to keep, or their number.
+        weighted: Give each kept row the total weight of the rows of its class nearest to it.
+    """
+
+    name = "representative"
+    jobs = ("select",)
+    needs_classes = False
+
+    keep: Keep = 0.1
+    weighted: bool = False
+
+    def _choose(self, rows: Rows) -> Choice:
+        size = rows_to_keep(self.keep, len(rows))
+        strata = _strata(rows, size)
+        quotas = apportion(size, np.bincount(strata))
+        # Canonical order is as good as random, and more rows than this per pick add little.
+        heard = np.flatnonzero(copy_numbers(strata) < ROWS_PER_PICK * quotas[strata])
+        views = [_View(rows.search, heard, 1)]
+        if len(np.unique(strata)) > 1:
+            stretched = _stretch(rows.space.vectors(rows.points.take(heard)), strata[heard])
+            search = Search(Space(read_table(stretched), scale=None), self.n_jobs)
+            views.append(_View(search, np.arange(len(heard)), SECOND_VIEW_WEIGHT))
+        weights = np.ones(len(rows)) if rows.data.weights is None else rows.data.weights
+        influence = Influence.of(
+            sparse.vstack([block for view in views for block in view.closeness()], format="csr"),
+            strata[heard],
+            np.concatenate([view.weight * weights[heard] for view in views]),
+            background=np.exp(-FALL_OFF),
+        )
+        kept = heard[best_subset(influence, quotas)]
+
+        stand_in, distance = np.arange(len(rows)), np.zeros(len(rows))
+        for stratum in np.flatnonzero(quotas):
+            gone = np.setdiff1d(np.flatnonzero(strata == stratum), kept)
+            nearest = rows.search.nearest(1, gone, kept[strata[kept] == stratum])
+            stand_in[gone], distance[gone] = nearest.rows[:, 0], nearest.distances[:, 0]
+        return Choice(
+            kept,
+            why_removed="a kept row stands for it",
+            why_kept="it speaks for its neighbours",
+            neighbor=stand_in,
+            distance=distance,
+            weights=np.bincount(stand_in, weights, len(rows)) if self.weighted else None,
+        )
+
+
+class _View(NamedTuple):
+    search: Search
+    heard: Ints
+    weight: float
+
+    def closeness(self) -> list[sparse.csr_array]:
+        """Per row heard, how close it and its neighbours are: from 1 down to e^−FALL_OFF."""
+        n_rows, blocks = len(self.heard), []
+        for start in range(0, n_rows, LISTED_AT_ONCE):
+            own = self.heard[start : start + LISTED_AT_ONCE]
+            near = self.search.nearest(min(NEIGHBORS, n_rows - 1), own, self.heard)
+            # Measured from the nearest, as in many columns all neighbours are about equally far.
+            squares = near.distances**2 - near.distances[:, :1] ** 2
+            squares = np.c_[np.zeros(len(own)), squares / squares[:, -1:].clip(1e-300)]
+            places = np.searchsorted(self.heard, np.c_[own, near.rows]).astype(np.int32)
+            starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
+            closeness = np.exp(-FALL_OFF * squares, dtype=np.float32)
+            parts = closeness.ravel(), places.ravel(), starts
+            blocks.append(sparse.csr_array(parts, shape=(len(own), n_rows)))
+        return blocks
+
+
+def _strata(rows: Rows, size: int) -> Ints:
+    if rows.data.target is None:
+        return np.zeros(len(rows), dtype=np.int64)
+    if rows.has_classes:
+        return rows.labels
+    below = np.searchsorted(np.sort(rows.target.values), rows.target.values)
+    return below * min(TARGET_BANDS, size) // len(rows)
+
+
+def _stretch(vectors: Floats, strata: Ints) -> Floats:
+    """Lengthen each column by how well it tells the strata apart."""
+    centred = vectors - vectors.mean(axis=0)
+    members = sparse.csr_array((np.ones(len(strata)), (strata, np.arange(len(strata)))))
+    sums, sizes = members @ centred, np.bincount(strata).clip(1)[:, None]
+    total = np.einsum("ij,ij->j", centred, centred).clip(1e-300)
+    explained = ((sums**2 / sizes).sum(axis=0) / total).clip(1e-6, 0.95)
+    return centred * (explained / (1 - explained)) ** 0.25 / np.sqrt(1 - explained)
