@@ -81,7 +81,7 @@ def test_twinning_minds_a_numeric_target():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1000, 1)), rng.normal(size=1000)
     for seed in range(5):
-        _, test = repset.split(X, y, method="twinning", random_state=seed)
+        _, test = repset.split(X, y, method="twinning", sizes=(75, 25), random_state=seed)
         assert abs(y[test].mean() - y.mean()) < 0.025  # a random split's deviation is 0.055
 
 
@@ -96,7 +96,7 @@ def test_folds_are_a_partition(method, n_rows):
 
 def test_replicates_stay_together():
     X = (np.array([0, 1, 4, 10])[:, None] + [-0.1, 0, 0.1]).reshape(-1, 1)
-    _, test = repset.split(X, method="kennard-stone", groups=np.arange(12) // 3)
+    _, test = repset.split(X, method="kennard-stone", sizes=(75, 25), groups=np.arange(12) // 3)
     assert test.tolist() == [3, 4, 5]
 
 
@@ -230,8 +230,9 @@ def test_farthest_first_equals_the_plain_loop(method, seed, monkeypatch):
 @pytest.mark.parametrize("method", ["kennard-stone", "duplex"])
 def test_each_class_is_split_on_its_own(method):
     X, y = np.random.default_rng(0).normal(size=(84, 3)), np.repeat([0, 1], [24, 60])
-    train, _ = repset.split(X, y, method=method, scale=None)
-    alone = [repset.split(X[y == label], method=method, scale=None)[0] for label in (0, 1)]
+    options = {"method": method, "sizes": (0.75, 0.25), "scale": None}
+    train, _ = repset.split(X, y, **options)
+    alone = [repset.split(X[y == label], **options)[0] for label in (0, 1)]
     assert train.tolist() == [*alone[0], *(24 + alone[1])]
 
 

@@ -195,7 +195,7 @@ def test_grouped_folds_share_out_a_rare_class(seed):
 def test_copies_can_stay_together():
     X, groups = column(40) // 2, (np.arange(40) + 1) // 2 + np.arange(40) // 10
     for given in (None, groups):
-        train, test = repset.split(X, groups=given, group_copies=True)
+        train, test = repset.split(X, sizes=(30, 10), groups=given, group_copies=True)
         assert len(test) == 10
         assert not set(X[train, 0]) & set(X[test, 0])
     assert not set(groups[train]) & set(groups[test])

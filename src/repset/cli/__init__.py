@@ -12,6 +12,7 @@ from cyclopts import App, Parameter
 from repset.cli.balance import balance
 from repset.cli.methods import methods
 from repset.cli.select import select
+from repset.cli.split import split
 from repset.errors import InputError
 
 app = App(
@@ -24,6 +25,7 @@ app = App(
 for command in (
     balance,
     select,
+    split,
     methods,
 ):
     app.command(command)

@@ -7,8 +7,7 @@ def methods(name: str | None = None, /, *, json: Json = False) -> None:
     Args:
         name: The method to explain.
     """
-    from repset.catalog import sampler_class
     from repset.cli.console import run
     from repset.report.methods import method_list, method_page
 
-    run(lambda: method_list() if name is None else method_page(sampler_class(name)), json)
+    run(lambda: method_list() if name is None else method_page(name), json)

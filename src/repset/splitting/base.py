@@ -100,6 +100,7 @@ class Splitter(TableParameters):
     """
 
     name: ClassVar[str]
+    jobs: ClassVar[tuple[str, ...]] = ("split",)
     makes_folds: ClassVar[bool] = True
     """False where the parts differ on purpose."""
     biases_test_error: ClassVar[bool] = False

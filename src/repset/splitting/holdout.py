@@ -10,7 +10,7 @@ from repset.errors import InputError
 from repset.sampler import Data
 from repset.splitting.base import Splitter
 from repset.splitting.methods import make_splitter
-from repset.splitting.sizes import Plan, Size, apportion, as_rows
+from repset.splitting.sizes import DEFAULT_SIZES, Plan, Size, apportion, as_rows
 from repset.tables import Table, Target
 
 
@@ -19,7 +19,7 @@ def split(
     y: Any = None,
     *,
     method: str | Splitter | None = None,
-    sizes: Sequence[Size] = (0.75, 0.25),
+    sizes: Sequence[Size] = DEFAULT_SIZES,
     groups: Any = None,
     **parameters: Any,
 ) -> list[Ints]:

@@ -14,7 +14,7 @@ from repset.errors import InputError
 Size: TypeAlias = float | str | None
 """A share, a number of rows, either as text ("15%" too), or None or "rest" for what is left."""
 
-NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
+DEFAULT_SIZES: Sequence[Size] = (0.7, 0.15, 0.15)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Plan:
         if isinstance(sizes, str) or not np.iterable(sizes) or len(sizes) < 2:
             raise InputError(f"Give the sizes of two or more parts, such as 80,20; not {sizes!r}.")
         counts = _row_counts(sizes, n_rows)
-        names = NAMES.get(len(counts)) or tuple(f"part-{i + 1}" for i in range(len(counts)))
+        names = part_names(len(counts))
         if not counts.all():
             raise InputError(
                 f"Of {n_rows:,} rows, the {names[counts.argmin()]} part would get none. "
@@ -65,6 +65,11 @@ class Plan:
             quota[spare.argmax()] -= 1
             quota[part] += 1
         return quota
+
+
+def part_names(n_parts: int) -> tuple[str, ...]:
+    usual = {2: ("train", "test"), 3: ("train", "validation", "test")}
+    return usual.get(n_parts) or tuple(f"part-{i + 1}" for i in range(n_parts))
 
 
 def apportion(total: int, weights: Ints) -> Ints:

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+from repset.cli.options import (
+    AS_FOUND,
+    Force,
+    Json,
+    Positive,
+    Reading,
+    Seed,
+    Settings,
+    parse_settings,
+)
+
+
+def split(
+    file: Path,
+    /,
+    *,
+    out: Path,
+    target: str | None = None,
+    method: str | None = None,
+    sizes: str | None = None,
+    folds: int | None = None,
+    groups: str | None = None,
+    settings: Settings = None,
+    positive: Positive = None,
+    record: Path | None = None,
+    seed: Seed = 0,
+    json: Json = False,
+    force: Force = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Divide a table into training, validation and test files, or into folds.
+
+    Args:
+        file: The table.
+        out: The folder for the parts. With --folds, a file or a folder.
+        target: The column to predict, of classes or numbers.
+        method: One of `repset methods`. By default stratified, or random without a target.
+        sizes: Percentages, shares or row counts, of which one may be "rest". 70,15,15 by default.
+        folds: Write one file in place of the parts, with each row's fold in a new column.
+        groups: A column, such as a patient, whose rows stay in one part.
+        record: Also write each row's part, and when it was picked, to this file.
+    """
+    from repset.cli.console import run
+    from repset.splitting import make_splitter
+    from repset.workflow.splitting import split_file
+
+    parameters = {"random_state": seed} | parse_settings(settings)
+    splitter = make_splitter(method, target is not None, **parameters)
+    read = reading.reader(target=target, groups=groups, positive=positive)
+    run(lambda: split_file(splitter, file, read, out, sizes, folds, record, seed, force), json)

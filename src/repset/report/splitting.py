@@ -1,0 +1,131 @@
+"""The summary of a split."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from repset.evaluation.energy import Energy
+from repset.report.columns import columns_facts, columns_grid
+from repset.report.document import Block, Document, Grid
+from repset.report.sampling import MOST_CLASSES, distance_settings, settings_text
+from repset.sampler import Data
+from repset.splitting import Partition, Splitter
+from repset.tables import Column
+
+MOST_PARTS = 20
+MOST_PARTS_ACROSS = 10
+
+
+def split_summary(
+    splitter: Splitter,
+    data: Data,
+    partition: Partition,
+    energy: Energy,
+    files: Sequence[Path],
+    columns: Sequence[Column],
+    notes: Sequence[str],
+) -> Document:
+    parts = parts_facts(data, partition)
+    settings = distance_settings(splitter)
+    notes = [*filter(None, [energy.note, _bias(splitter), _missed(parts)]), *notes]
+    notes += partition.notes
+
+    blocks = [*parts_grids(parts), _likeness(energy), *notes]
+    if settings:
+        blocks.append(f"Settings: {settings_text(settings)}.")
+    blocks += [f"Wrote {', '.join(map(str, files))}.", columns_grid(columns)]
+    kind = "folds" if partition.plan.are_folds else "parts"
+    facts = {
+        "method": splitter.name,
+        "settings": settings,
+        "rows": len(data),
+        "parts": parts,
+        "energy": energy,
+        "files": files,
+        "columns": columns_facts(columns),
+        "notes": notes,
+    }
+    lead = f"{splitter.name} divided {len(data):,} rows into {len(parts):,} {kind}."
+    return Document(lead, blocks, facts)
+
+
+def parts_facts(data: Data, partition: Partition) -> list[dict[str, Any]]:
+    plan, target, parts = partition.plan, data.target, []
+    for name, asked, rows, copies in zip(
+        plan.names, plan.sizes.tolist(), partition.parts, partition.copies(data), strict=True
+    ):
+        part = {
+            "name": name,
+            "rows": len(rows),
+            "asked": asked,
+            "share": len(rows) / len(data),
+            "copies_in_training": copies,
+        }
+        if data.groups is not None:
+            part["groups"] = len(np.unique(data.groups.values[rows]))
+        if target is not None and target.is_numeric:
+            part["target"] = {"mean": target.values[rows].mean(), "sd": target.values[rows].std()}
+        elif target is not None:
+            counts = zip(target.classes.tolist(), target.take(rows).counts.tolist(), strict=True)
+            part["classes"] = [
+                {"class": label, "rows": count, "share": count / len(rows)}
+                for label, count in counts
+            ]
+        parts.append(part)
+    return parts
+
+
+def parts_grids(parts: Sequence[dict[str, Any]]) -> list[Block]:
+    lines = [_line(part) for part in parts[:MOST_PARTS]]
+    blocks: list[Block] = [Grid("", list(lines[0]), [list(line.values()) for line in lines])]
+    classes = parts[0].get("classes", [])
+    if classes:
+        across = parts[:MOST_PARTS_ACROSS]
+        cells = [
+            ["{rows:,} ({share:.1%})".format(**entry) for entry in part["classes"][:MOST_CLASSES]]
+            for part in across
+        ]
+        rows = list(zip((str(entry["class"]) for entry in classes), *cells, strict=False))
+        blocks.append(Grid("", ["Class", *(part["name"] for part in across)], rows))
+    if len(classes) > MOST_CLASSES or len(parts) > (MOST_PARTS_ACROSS if classes else MOST_PARTS):
+        blocks.append("--json lists every part and class.")
+    return blocks
+
+
+def _line(part: dict[str, Any]) -> dict[str, Any]:
+    line = {"Part": part["name"], "Rows": part["rows"], "Share": f"{part['share']:.1%}"}
+    if "groups" in part:
+        line["Groups"] = part["groups"]
+    if "target" in part:
+        line["Target mean ± sd"] = "{mean:.4g} ± {sd:.4g}".format(**part["target"])
+    return line | {"With a copy in training": part["copies_in_training"]}
+
+
+def _likeness(energy: Energy) -> str:
+    if energy.percentile < 5:
+        verdict = "The parts are more alike than chance would make them"
+    elif energy.percentile > 95:
+        verdict = "The parts differ more than chance would make them"
+    else:
+        verdict = "The parts are about as alike as chance would make them"
+    return (
+        f"{verdict}: their energy distance, {energy.distance:.3g}, is at percentile "
+        f"{energy.percentile:.0f} among random splits."
+    )
+
+
+def _bias(splitter: Splitter) -> str:
+    if not splitter.biases_test_error:
+        return ""
+    return (
+        f"After {splitter.name} the test error can be biased; assess the model on a random or "
+        "stratified split, or on new rows."
+    )
+
+
+def _missed(parts: Sequence[dict[str, Any]]) -> str:
+    if not (worst := max(abs(part["rows"] - part["asked"]) for part in parts)):
+        return ""
+    return f"To keep groups whole, the sizes differ from those asked for by up to {worst:,} rows."

@@ -1,0 +1,104 @@
+"""Splitting a file into files."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from repset.errors import InputError
+from repset.evaluation.energy import split_percentile
+from repset.report.document import Document
+from repset.report.splitting import split_summary
+from repset.splitting import Partition, Plan, Splitter
+from repset.splitting.methods import check_makes_folds
+from repset.splitting.sizes import DEFAULT_SIZES, part_names
+from repset.tables import Role
+from repset.tables.files import (
+    Outputs,
+    check_writable_format,
+    extension,
+    is_table_file,
+    write_file,
+)
+from repset.workflow.source import Source
+
+
+def split_file(
+    splitter: Splitter,
+    path: Path,
+    read: Callable[..., Source],
+    out: Path,
+    sizes: str | None,
+    folds: int | None,
+    record: Path | None,
+    seed: int,
+    force: bool,
+) -> Document:
+    """Write the parts or folds of `path`, which `read` reads, and summarise them."""
+    asked = DEFAULT_SIZES if sizes is None else [size.strip() for size in sizes.split(",")]
+    if folds is None:
+        files = part_files(out, part_names(len(asked)), extension(path))
+    elif sizes is not None:
+        raise InputError("Folds are of equal size. Give --sizes or --folds, not both.")
+    else:
+        check_makes_folds(splitter)
+        files = [out if is_table_file(out) else out / f"folds{extension(path)}"]
+    if record is not None:
+        check_writable_format(record)
+    outputs = Outputs([*files, record] if record else files, inputs=[path], force=force)
+
+    source = read(path, numeric_target=None)
+    data = source.data
+    plan = Plan.of_sizes(asked, len(data)) if folds is None else Plan.of_folds(folds, len(data))
+    partition = splitter.partition(data, plan)
+    partition.warn_of_copies(data)
+    energy = split_percentile(data, partition.parts, seed)
+    notes = list(source.file.notes)
+    with outputs as staged:
+        if folds is None:
+            for file, rows in zip(files, partition.parts, strict=True):
+                source.write(data.take(rows), staged[file])
+        else:
+            cells = source.cells(data)
+            name = _unused_name("fold", cells.column_names)
+            cells = cells.append_column(name, pa.array(partition.part_of + 1))
+            write_file(cells, staged[files[0]], source.file)
+            notes.append(f"The column {name!r} numbers the folds from 1. It is not a feature.")
+        if record is not None:
+            write_file(_record(partition, source), staged[record], None)
+    return split_summary(splitter, data, partition, energy, files, source.features, notes)
+
+
+def part_files(folder: Path, names: Sequence[str], suffix: str) -> list[Path]:
+    """A file for each part, in a folder that holds no other part of an earlier split."""
+    if is_table_file(folder) and not folder.is_dir():
+        raise InputError(f"--out is a folder for the parts, but {folder} is named like a file.")
+    files = [folder / f"{name}{suffix}" for name in names]
+    for pattern in (*part_names(3), "part-[0-9]*"):
+        for other in sorted(set(folder.glob(pattern + suffix)) - set(files)):
+            raise InputError(
+                f"{other} is not a part of this split, and would overlap with those that are. "
+                "Remove it, or choose another folder."
+            )
+    return files
+
+
+def _record(partition: Partition, source: Source) -> pa.Table:
+    """Each row's part and its turn in that part, with its identifiers, group and label."""
+    turns = np.empty_like(partition.part_of)
+    for rows in partition.picks:
+        turns[rows] = np.arange(1, len(rows) + 1)
+    parts = pa.array(partition.plan.names).take(partition.part_of)
+    columns = {"row": np.arange(len(turns)), "part": parts, "pick": turns}
+    identifiers = [column.name for column in source.features if column.role is Role.IDENTIFIER]
+    for name in dict.fromkeys([*identifiers, source.groups, source.target]):
+        if name is not None:
+            columns[f"input_{name}" if name in columns else name] = source.file.cells[name]
+    return pa.table(columns)
+
+
+def _unused_name(name: str, used: Sequence[str]) -> str:
+    names = (f"{name}_{number}" if number > 1 else name for number in count(1))
+    return next(name for name in names if name not in used)
