@@ -132,6 +132,24 @@ def test_probability_editing_equals_a_plain_version(threshold):
     assert kept(sampler, X, y) == np.flatnonzero(own > max(threshold, 0.5)).tolist()
 
 
+@pytest.mark.parametrize("digits", [0, 9], ids=["ties and copies", "distinct"])
+def test_multiedit_equals_a_plain_version(digits):
+    table, sampler = X[:150].round(digits), Multiedit(random_state=0, scale=None)
+    rows = Rows(read_data(table, y[:150]), sampler)
+    matrix, labels = plain.distances(rows.values, None), rows.labels
+    left, calm = list(range(150)), 0
+    while calm < 5:
+        blocks = np.array_split(rows.rng.permutation(left), 3)
+        right = sorted(
+            row
+            for place, block in enumerate(blocks)
+            for row in block
+            if plain.winner(labels, plain.voters(matrix, 1, row, blocks[place - 2])) == labels[row]
+        )
+        left, calm = right, calm + 1 if right == left else 0
+    assert kept(sampler, table, y[:150]) == sorted(rows.order[left])
+
+
 def test_multiedit_removes_strays_and_leaves_clusters_nearly_whole():
     apart = X + 20 * y[:, None]
     assert not removed(Multiedit(random_state=0), apart, y)

@@ -4,9 +4,13 @@ from typing import Annotated
 
 import numpy as np
 
+from repset.arrays import Ints, Mask
+from repset.neighbors import TIE
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, Count, Rows, Seeded
 from repset.selection.editing import Editor, outvoted
+
+FRIENDS = 24
 
 
 class Multiedit(Seeded, Editor):
@@ -29,16 +33,45 @@ class Multiedit(Seeded, Editor):
     def _choose(self, rows: Rows) -> Choice:
         editable, kept = self._editable(rows), np.ones(len(rows), dtype=bool)
         reasons = np.empty(len(rows), dtype=object)
+        judge = _Judge(rows)
         rounds = quiet = 0
         with progress("Removing rows", len(rows)) as advance:
             while quiet < self.patience and np.count_nonzero(kept) >= self.n_blocks:
                 rounds, quiet = rounds + 1, quiet + 1
                 blocks = np.array_split(rows.rng.permutation(np.flatnonzero(kept)), self.n_blocks)
-                for block, judges in zip(blocks, [*blocks[1:], blocks[0]], strict=True):
-                    judged = block[editable[block]]
-                    if len(gone := judged[outvoted(rows.search, 1, rows.labels, judged, judges)]):
+                judge.update(kept)
+                for block, following in zip(blocks, [*blocks[1:], blocks[0]], strict=True):
+                    if len(gone := judge.mislabelled(block[editable[block]], following)):
                         kept[gone], quiet = False, 0
                         reasons[gone] = f"mislabelled by the next block, in round {rounds}"
                     advance(len(gone))
         why_kept = np.where(editable, "never mislabelled", "its class is not edited")
         return Choice(kept, reasons, why_kept, details={"rounds": rounds})
+
+
+class _Judge:
+    """1-NN for hundreds of rounds. Each row lists some friends that are closer than any enemy.
+
+    A block that holds one of them labels the row correctly, so only the other rows search.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        self.search, self.labels = rows.search, rows.labels
+        self.friends = np.full((len(rows), FRIENDS), -1)
+        self.searches = 0
+
+    def update(self, kept: Mask) -> None:
+        """List the friends afresh, once searching without them has cost about as much."""
+        if self.searches >= 2 * np.count_nonzero(kept):
+            listed, distances = self.search.nearest(FRIENDS, kept, kept)
+            hostile = self.labels[listed] != self.labels[kept, None]
+            safe_within = np.where(hostile, distances, distances[:, -1:]).min(axis=1, keepdims=True)
+            self.friends[kept] = np.where(distances * (1 + TIE) < safe_within, listed, -1)
+            self.searches = 0
+
+    def mislabelled(self, judged: Ints, block: Ints) -> Ints:
+        doubtful = judged[~np.isin(self.friends[judged], block).any(axis=1)]
+        if not len(doubtful):
+            return doubtful
+        self.searches += len(doubtful)
+        return doubtful[outvoted(self.search, 1, self.labels, doubtful, block)]
