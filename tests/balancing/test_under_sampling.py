@@ -87,6 +87,11 @@ def test_ncl_removes_the_outvoted_and_the_outvoters(line):
     assert dict(zip(record.row, record.neighbor, strict=True)) == {0: 2, 1: 2, 3: 2, 8: 7}
 
 
+def test_ncl_blames_three_rows_for_a_stray_among_many_copies():
+    values = np.repeat([0, 0, 9], [100, 1, 10])[:, None]
+    assert len(removed(NCL(), values, np.repeat([0, 1], [100, 11]))) == 3
+
+
 def test_ncl_gives_rows_back_as_they_went_in(line):
     columns = {"id": 9007199254740993 + np.arange(14), "x": line[0][:, 0]}
     frame = pd.DataFrame(columns, index=range(113, 99, -1))
@@ -112,7 +117,7 @@ def test_ncl_equals_a_plain_version(digits, threshold, blamed):
         voting = plain.voters(matrix, 3, row, range(150))
         voting.sort(key=lambda other: (matrix[row, other], order[other]))
         if plain.winner(labels, voting) != labels[row]:
-            gone |= {j for j in voting if labels[j] in blamed} if labels[row] else {row}
+            gone |= {j for j in voting[:3] if labels[j] in blamed} if labels[row] else {row}
     assert removed(sampler, table, labels) == sorted(gone)
 
 
@@ -120,7 +125,7 @@ def test_ncl_equals_a_plain_version(digits, threshold, blamed):
 def test_tomek_links_find_and_report_conflicting_duplicates(first, gone):
     values = np.array([0, 0, 10, 11, 13, 20, 21])[:, None]
     labels = [*first, "no", "no", "no", "yes", "yes"]
-    with pytest.warns(RepsetWarning, match="2 rows have an identical row with another label"):
+    with pytest.warns(RepsetWarning, match="2 rows have an identical row"):
         assert removed(TomekLinks(), values, labels) == [gone]
     with pytest.warns(RepsetWarning):
         assert removed(TomekLinks(sampling_strategy="all"), values, labels) == [0, 1]

@@ -108,3 +108,13 @@ def test_a_mistake_gets_a_message_and_no_file(command, options, message):
     assert status == 1
     assert message in errors
     assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("target", [[], ["--target", "y"], ["--target", "x"]])
+def test_keep_alone_cuts_to_a_size_with_any_target_or_none(command, target):
+    lines = [f"{n}.5,{n * 7 % 11},{'ab'[n < 10]}\n" for n in range(40)]
+    Path("in.csv").write_text("x,z,y\n" + "".join(lines))
+    status, out, _ = command(*SELECT, *target, "--keep", "20%", "--weights", "weight")
+    assert status == 0
+    assert out.startswith("representative kept 8 of 40 rows")
+    assert pd.read_csv("out.csv").weight.sum() == pytest.approx(40)

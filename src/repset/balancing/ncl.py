@@ -5,7 +5,6 @@ from typing import Annotated
 import numpy as np
 
 from repset.errors import InputError
-from repset.neighbors import TIE
 from repset.sampler import Between, Choice, Cleaner, Count, DistanceSampler, Rows
 from repset.selection.editing import Editing
 
@@ -39,13 +38,10 @@ class NCL(Cleaner, DistanceSampler):
         k, wrong = editing.k, editing.outvoted(editing.k)
         editing.remove(wrong[editable[wrong]], f"outvoted by its {k} nearest")
 
-        # Copies of a row have the same voters, so one asks for all.
-        victims = rows.search.without_spare_copies(wrong[~editable[wrong]], 1)
-        reach = editing.near.distances[victims, k - 1] * (1 + TIE)
-        blamed = np.zeros(len(rows), dtype=bool)
-        for pairs in rows.search.pairs_within(reach, victims, editable & large & editing.kept):
-            blamed[pairs.rows] = True
-        gone = np.flatnonzero(blamed)
+        # Exactly k are blamed, or one stray row would take all the copies around it.
+        victims = wrong[~editable[wrong]]
+        blamable = np.flatnonzero(editable & large & editing.kept)
+        gone = np.intersect1d(editing.near.rows[victims, :k], blamable)
         nearest = rows.search.nearest(1, gone, victims)
         editing.remove(gone, f"among the {k} nearest of an outvoted minority row", nearest)
         return editing.choice(editable, n_neighbors=k)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Floats, Int, Ints
 from repset.errors import warn
 from repset.neighbors import farthest
 from repset.sampler import Choice, Count, DistanceSampler, Rows, UnderSampler
@@ -57,7 +57,7 @@ class NearMiss(UnderSampler, DistanceSampler):
             found = rows.search.nearest(k, members, minority)
         return found.distances.mean(axis=1, where=found.rows >= 0)
 
-    def _surrounding(self, rows: Rows, minority: Ints, label: int, size: int) -> Ints:
+    def _surrounding(self, rows: Rows, minority: Ints, label: Int, size: int) -> Ints:
         k = min(self.n_neighbors_ver3, int(rows.counts[label]))
         found = rows.search.nearest(k, minority, rows.of_class(label)).rows
         members = np.unique(found[found >= 0])

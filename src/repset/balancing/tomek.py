@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 
 from repset.arrays import Ints, Mask
-from repset.errors import InputError, warn
+from repset.errors import InputError
 from repset.neighbors import Neighbors
 from repset.sampler import Choice, Cleaner, Count, DistanceSampler, Rows, Seeded
+from repset.selection.condensing.subset import warn_of_conflicts
 from repset.selection.editing import outvoted
 
 LINKED = "in a Tomek link"
@@ -18,7 +19,8 @@ def tomek_links(rows: Rows, among: Ints) -> Neighbors:
     search, labels = rows.search, rows.labels
     # Every link has an end outside the largest class, so its rows need not all search.
     ends = among[labels[among] != rows.counts.argmax()]
-    others, distances = (part[:, 0] for part in search.nearest(1, ends, among))
+    nearest = search.nearest(1, ends, among)
+    others, distances = nearest.rows[:, 0], nearest.distances[:, 0]
     linked = (others >= 0) & (labels[others] != labels[ends])
     linked[linked] = search.nearest(1, others[linked], among).rows[:, 0] == ends[linked]
     ends, others = ends[linked], others[linked]
@@ -26,17 +28,6 @@ def tomek_links(rows: Rows, among: Ints) -> Neighbors:
     links.rows[ends], links.rows[others] = others, ends
     links.distances[ends] = links.distances[others] = distances[linked]
     return links
-
-
-def warn_of_conflicts(rows: Rows) -> None:
-    if (firsts := rows.search.first_copies) is None:
-        return
-    conflicting = rows.order[np.isin(firsts, firsts[rows.labels != rows.labels[firsts]])]
-    if len(conflicting):
-        warn(
-            f"{len(conflicting):,} rows have an identical row with another label, the first being "
-            f"row {conflicting.min()} (counting from 0). Check their labels."
-        )
 
 
 class TomekLinks(Cleaner, DistanceSampler):

@@ -73,8 +73,8 @@ class Classifier(ClassifierMixin, TableParameters):
         self.n_features_in_ = data.table.source.n_columns
         if names := data.table.source.names:
             self.feature_names_in_ = np.array(names, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return data
 
     def _read_new(self, X: Any) -> Table:

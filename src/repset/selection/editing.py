@@ -59,14 +59,13 @@ class Editing:
         """The judged rows, or those of them `asking`, that are left and fail Wilson's test."""
         left = self.kept[self.judged]
         places = np.flatnonzero(left if asking is None else left & asking)
-        of, near = self.judged[places], Neighbors(*(part[places] for part in self.near))
+        of, near = self.judged[places], self._lists(places)
         return of[outvoted(self.search, k, self.labels, of, self.kept, kind=kind, near=near)]
 
     def remove(self, gone: Ints, reason: str, causes: Neighbors | None = None) -> None:
         """Take judged rows out. The record names the first enemy in `causes`, or on their lists."""
         self.kept[gone], self._reasons[gone] = False, reason
-        places = np.searchsorted(self.judged, gone)
-        listed, distances = causes or (part[places] for part in self.near)
+        listed, distances = causes or self._lists(np.searchsorted(self.judged, gone))
         hostile = (listed >= 0) & (self.labels[listed] != self.labels[gone, None])
         found = np.flatnonzero(hostile.any(axis=1))
         first = found, hostile[found].argmax(axis=1)
@@ -96,6 +95,9 @@ class Editing:
         return Choice(
             self.kept, self._reasons, why_kept, self._neighbor, self._distance, details=details
         )
+
+    def _lists(self, places: Ints) -> Neighbors:
+        return Neighbors(self.near.rows[places], self.near.distances[places])
 
 
 class Editor(Cleaner, DistanceSampler):
