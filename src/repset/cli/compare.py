@@ -1,0 +1,29 @@
+from dataclasses import asdict
+from pathlib import Path
+
+from repset.cli.options import AS_FOUND, Json, Reading, Seed
+
+
+def compare(
+    first: Path,
+    second: Path,
+    /,
+    *,
+    alpha: float = 0.05,
+    seed: Seed = 0,
+    json: Json = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Say whether two tables are alike, and where they differ.
+
+    Columns are matched by name. Identifiers are left out.
+
+    Args:
+        first: One table.
+        second: The other, in any format.
+        alpha: How often random parts of one table may be called different.
+    """
+    from repset.cli.console import run
+    from repset.workflow.comparing import compare_files
+
+    run(lambda: compare_files(first, second, alpha, seed, **asdict(reading)), json)
