@@ -10,6 +10,7 @@ import sys
 from cyclopts import App, Parameter
 
 from repset.cli.balance import balance
+from repset.cli.compare import compare
 from repset.cli.methods import methods
 from repset.cli.select import select
 from repset.cli.split import split
@@ -26,6 +27,7 @@ for command in (
     balance,
     select,
     split,
+    compare,
     methods,
 ):
     app.command(command)

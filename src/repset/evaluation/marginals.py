@@ -130,7 +130,8 @@ def _numbers(known: list[Floats], gaps: Ints, sizes: Ints) -> dict[str, Any]:
 
 
 def _means(a: Floats, b: Floats) -> dict[str, Any]:
-    unit = max(np.abs(a).max(), np.abs(b).max()) or 1  # so that no square overflows
+    # A power of two is exact, and keeps squares from overflowing.
+    unit = 2.0 ** (np.frexp(max(np.abs(a).max(), np.abs(b).max()))[1] - 1)
     a, b = a / unit, b / unit
     pooled = np.sqrt((len(a) * a.var() + len(b) * b.var()) / max(len(a) + len(b) - 2, 1))
     varies = a[0] < a[-1] or b[0] < b[-1]

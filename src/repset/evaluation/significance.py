@@ -132,7 +132,10 @@ def check_alpha(alpha: float) -> None:
 
 
 def finite(numbers: ArrayLike, what: str) -> Floats:
-    values = np.asarray(numbers, float)
+    try:
+        values = np.asarray(numbers, float)
+    except (TypeError, ValueError):
+        raise InputError(f"The {what} must be numbers.") from None
     if not np.isfinite(values).all():
         raise InputError(f"Some {what} are missing or infinite. Leave those out.")
     return values

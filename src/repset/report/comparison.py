@@ -25,7 +25,9 @@ def comparison_summary(result: Comparison, file_notes: Sequence[str] = ()) -> Do
         (column.name, column.distance, _p(column.adjusted_p_value), *_contrast(column))
         for column in result.columns[:MOST_COLUMNS]
     ]
-    blocks: list[Block] = [Grid("Columns that differ most (0 is alike, 1 no overlap)", header, rows)]
+    blocks: list[Block] = [
+        Grid("Columns that differ most (0 is alike, 1 no overlap)", header, rows)
+    ]
     if rest := len(result.columns) - len(rows):
         blocks.append(f"--json lists the other {rest:,}.")
     tests = {

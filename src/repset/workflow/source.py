@@ -59,7 +59,7 @@ def read_source(
         raise InputError("--positive names classes, so it needs --target.")
     special = [name for name in (target, file.weights, groups) if name is not None]
     ignored, categories, numbers = (
-        [file.column(name) for name in _split(names, file.cells.column_names)]
+        [file.column(name) for name in split_names(names, file.cells.column_names)]
         for names in (ignore, categorical, numeric)
     )
     if target in (*categories, *file.categorical) or positive:
@@ -81,12 +81,12 @@ def read_source(
         day_first=day_first,
     )
     if positive and data.target is not None:
-        labels = _split(positive, [str(label) for label in data.target.classes])
+        labels = split_names(positive, [str(label) for label in data.target.classes])
         data = replace(data, target=data.target.against_rest(labels))
     return Source(file, data, target, groups)
 
 
-def _split(typed: Sequence[str], known: Sequence[str]) -> list[str]:
+def split_names(typed: Sequence[str], known: Sequence[str]) -> list[str]:
     """Names from comma-separated lists. One that is known as it stands keeps its commas."""
     return [
         name for text in typed for name in ([text] if text in known else text.split(",")) if name

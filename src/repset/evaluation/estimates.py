@@ -1,0 +1,176 @@
+"""How well will a model do on new rows?"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from repset.errors import InputError, RepsetWarning, unknown
+from repset.evaluation.predictions import Predictions
+from repset.evaluation.trials import Trials
+from repset.sampler.parameters import generator
+from repset.splitting.schemes import Bootstrap, KFold, LeaveOneOut, RepeatedHoldout
+
+Method: TypeAlias = Literal[
+    "resubstitution",
+    "holdout",
+    "repeated-holdout",
+    "k-fold",
+    "leave-one-out",
+    "bootstrap",
+    "naive-bootstrap",
+    ".632",
+    "naive-.632",
+    ".632+",
+]
+Score: TypeAlias = Callable[[Predictions], float]
+
+IN_BAG = 0.632
+MOST_PAIRINGS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An estimate of a measure on new rows.
+
+    Attributes:
+        scores: For holdouts and folds, the measure on each test part.
+        parts: For the bootstrap, the figures that it rests on.
+    """
+
+    value: float
+    measure: str
+    method: str
+    scores: tuple[float, ...] = field(default=(), repr=False)
+    parts: dict[str, float] = field(default_factory=dict)
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __str__(self) -> str:
+        return f"{self.measure} {self.value:.4g} ({self.method})"
+
+
+def estimate_error(
+    model: Any,
+    X: Any,
+    y: Any,
+    method: Method = "k-fold",
+    *,
+    measure: str | None = None,
+    groups: Any = None,
+    n_splits: int | None = None,
+    n_repeats: int = 1,
+    test_size: float | None = None,
+    positive: Any = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = 1,
+    **options: Any,
+) -> Estimate:
+    """Estimate the error, or any other measure, of a scikit-learn model on new rows.
+
+    Args:
+        model: A classifier or regressor. Copies of it are fitted on rows of `X` as they are.
+        X: The table.
+        y: The target.
+        method: "bootstrap" scores rows out of the bag. "naive-bootstrap" scores all rows, and
+            "naive-.632" puts that in place of resubstitution; both are optimistic.
+        measure: A name in `repset.MEASURES`. By default "error", or "mse" for a regressor.
+        groups: Rows that must stay together.
+        n_splits: By default 10 folds, 30 repeated holdouts or 200 bootstrap samples.
+        n_repeats: How many times k-fold is run.
+        test_size: Of a holdout, as a share or a row count. By default a third.
+        positive: The class of interest. By default the rarer of two, or a mean over more.
+        random_state: Seeds the splits, but not the model.
+        n_jobs: How many models are fitted at once.
+        options: `beta`, `costs` or `epsilon`, for the measures that take them.
+    """
+    if method not in get_args(Method):
+        raise unknown("method", method, get_args(Method))
+    unused = {
+        "n_splits": n_splits and method in ("resubstitution", "holdout", "leave-one-out"),
+        "n_repeats": n_repeats != 1 and method != "k-fold",
+        "test_size": test_size is not None and "holdout" not in method,
+    }
+    for name in filter(unused.get, unused):
+        raise InputError(f"{name} means nothing to {method}. Leave it out.")
+    trials = Trials(model, X, y, groups, measure, positive)
+    trials.measure.check_options(options)
+    score = partial(trials.measure, **options)
+    result = partial(Estimate, measure=trials.measure.name, method=method)
+    given = trials.data.table, trials.target, trials.data.groups
+    if n_splits is None:
+        n_splits = {"k-fold": 10, "holdout": 1, "repeated-holdout": 30}.get(method, 200)
+
+    if method == "resubstitution":
+        rows = np.arange(len(trials.data))
+        return result(score(trials.one(rows, rows)))
+    if method == "leave-one-out":
+        tested = list(trials.run(LeaveOneOut().split(*given), n_jobs))
+        return result(score(Predictions.pooled(tested)))
+    if method == "k-fold":
+        folds = KFold(n_splits, n_repeats=n_repeats, random_state=random_state)
+        tested = list(trials.run(folds.split(*given), n_jobs))
+        # Folds are pooled, since one alone may hold too few of a class to be scored.
+        runs = [tested[start : start + n_splits] for start in range(0, len(tested), n_splits)]
+        with warnings.catch_warnings(action="ignore", category=RepsetWarning):
+            scores = tuple(map(score, tested))
+        value = np.mean([score(Predictions.pooled(run)) for run in runs])
+        return result(float(value), scores=scores)
+    if "holdout" in method:
+        share = 1 / 3 if test_size is None else test_size
+        holdouts = RepeatedHoldout(n_splits, test_size=share, random_state=random_state)
+        scores = tuple(map(score, trials.run(holdouts.split(*given), n_jobs)))
+        return result(float(np.mean(scores)), scores=scores)
+
+    draws = Bootstrap(n_splits, random_state=random_state)
+    parts = _bootstrap(trials, draws, score, n_jobs)
+    apparent, out_of_bag = parts["naive" if "naive" in method else "apparent"], parts["out_of_bag"]
+    if method == ".632+":
+        sign = -trials.measure.sign
+        value = sign * plus_632(sign * apparent, sign * out_of_bag, sign * parts["no_information"])
+        return result(value, parts=parts)
+    weight = {"bootstrap": 1, "naive-bootstrap": 0}.get(method, IN_BAG)
+    return result((1 - weight) * apparent + weight * out_of_bag, parts=parts)
+
+
+def plus_632(apparent: float, out_of_bag: float, no_information: float) -> float:
+    """The .632+ estimate of a loss (Efron & Tibshirani 1997), which allows for overfitting."""
+    excess = min(out_of_bag, no_information) - apparent
+    overfit = excess / (no_information - apparent) if excess > 0 else 0
+    plain = (1 - IN_BAG) * apparent + IN_BAG * out_of_bag
+    return plain + excess * (1 - IN_BAG) * IN_BAG * overfit / (1 - (1 - IN_BAG) * overfit)
+
+
+def _bootstrap(
+    trials: Trials, draws: Bootstrap, score: Score, n_jobs: int | None
+) -> dict[str, float]:
+    rows = np.arange(len(trials.data))
+    bags = list(draws.split(trials.data.table, trials.target, trials.data.groups))
+    naive, unseen = [], []
+    tested = trials.run(((train, rows) for train, _ in bags), n_jobs)
+    for (_, out), predictions in zip(bags, tested, strict=True):
+        naive.append(score(predictions))
+        unseen.append(predictions.take(out))
+    # Every row counts alike, however often it was left out.
+    left_out = np.concatenate([out for _, out in bags])
+    pooled = replace(Predictions.pooled(unseen), weights=1 / np.bincount(left_out)[left_out])
+    whole = trials.one(rows, rows)
+    return {
+        "apparent": score(whole),
+        "naive": float(np.mean(naive)),
+        "out_of_bag": score(pooled),
+        "no_information": score(_mismatched(whole, generator(draws.random_state))),
+    }
+
+
+def _mismatched(predictions: Predictions, rng: np.random.Generator) -> Predictions:
+    """Every prediction paired with every true value or, past a limit, with a sample of them."""
+    n_rows = len(predictions.truth)
+    order = np.lexsort([predictions.predicted, predictions.truth])[rng.permutation(n_rows)]
+    shifts = rng.permutation(n_rows)[: max(1, MOST_PAIRINGS // n_rows)]
+    partners = order[(np.arange(n_rows) + shifts[:, None]).ravel() % n_rows]
+    return replace(predictions.take(np.tile(order, len(shifts))), truth=predictions.truth[partners])
