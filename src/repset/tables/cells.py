@@ -85,6 +85,12 @@ def tidy(cells: Cells, gaps: tuple[str, ...] = VALUE_GAPS) -> Cells:
     return blank(text, pc.is_in(pc.ascii_lower(text), pa.array(gaps, text.type)))
 
 
+def level_text(cells: Cells) -> Cells:
+    """The cells as names of categories. An accent is the same in one code point or in two."""
+    text = tidy(cells, TEXT_GAPS)
+    return pc.utf8_normalize(text, "NFC") if pc.string_is_ascii(text).false_count else text
+
+
 def factorize(cells: Cells) -> tuple[Cells, Ints]:
     """The distinct cells, sorted, and each cell's place among them; -1 for a gap."""
     distinct = cells.unique().drop_null().sort()

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from repset.arrays import Floats, Ints
 from repset.errors import InputError
-from repset.tables.cells import TEXT_GAPS, Cells, decoded, floats, is_text, tidy
+from repset.tables.cells import Cells, decoded, floats, is_text, level_text, tidy
 from repset.tables.date_text import DateText
 from repset.tables.formats import BooleanText, Format, TypedNumbers, TypedTimes
 from repset.tables.number_text import NumberText
@@ -60,7 +60,7 @@ class Column:
     def read(self, cells: Cells) -> Floats:
         """The values of cells of this column, which may come in another type than at first."""
         if self.kind is Kind.CATEGORY:
-            text = tidy(cells, TEXT_GAPS)
+            text = level_text(cells)
             levels = pa.array(self.levels, text.type)
             unseen = text.filter(pc.invert(pc.is_in(text, levels))).unique().drop_null().sort()
             return floats(pc.index_in(text, pa.concat_arrays([levels, unseen])))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError, warn
-from repset.tables.cells import TEXT_GAPS, Cells, decoded, factorize, is_text, tidy
+from repset.tables.cells import Cells, decoded, factorize, is_text, level_text, tidy
 from repset.tables.columns import Column, Kind, Role, cell_at, strays
 from repset.tables.date_text import date_readings, dates_among
 from repset.tables.formats import (
@@ -112,7 +112,7 @@ def _last_resort(draft: Draft) -> str | bool:
 
 
 def _categories(column: Column, cells: Cells) -> Draft:
-    levels, codes = factorize(tidy(cells, TEXT_GAPS))
+    levels, codes = factorize(level_text(cells))
     column = replace(column, kind=Kind.CATEGORY, levels=tuple(levels.to_pylist()))
     return Draft(column, cells, {None: (None, np.where(codes < 0, np.nan, codes))})
 
