@@ -90,7 +90,8 @@ def test_finds_a_difference_that_no_column_shows():
 def test_random_halves_are_seldom_called_different():
     table = people(80).drop(columns="joined")
     shuffles = (table.sample(frac=1, random_state=seed) for seed in range(20))
-    assert sum(compare(rows[:40], rows[40:]).differ for rows in shuffles) <= 2
+    alarms = sum(compare(rows[:40], rows[40:]).differ for rows in shuffles)
+    assert alarms <= stats.binom.ppf(0.99, 20, 0.05)
 
 
 @pytest.mark.parametrize(
@@ -159,3 +160,8 @@ def test_columns_that_do_not_match_are_named():
         compare(a, a.assign(height="tall"))
     with pytest.raises(InputError, match="2 columns in the first table and 3"):
         compare(np.eye(2), np.eye(3))
+
+
+def test_an_accent_is_one_level_however_it_is_encoded():
+    a, b = (pd.DataFrame({"city": [name, "Graz"] * 4}) for name in ("K\u00f6ln", "Ko\u0308ln"))
+    assert compare(a, b).shared_rows == (8, 8)

@@ -76,8 +76,8 @@ def energy(vectors: Callable[[slice], Floats], parts: Ints, rng: np.random.Gener
     return Energy(
         distance=float(max(observed, 0) * unit),
         percentile=float(50 + 50 * (below - above) / len(random)),
-        p_value=float(1 - below / (len(random) + 1)),
-        typical=float(max(np.median(random), 0) * unit),
+        p_value=float((len(random) + 1 - below) / (len(random) + 1)),
+        typical=float(np.median(random.clip(0)) * unit),
         sampled=sampled,
         note=note if sampled else "",
     )

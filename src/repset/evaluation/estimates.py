@@ -99,7 +99,7 @@ def estimate_error(
         raise InputError(f"{name} means nothing to {method}. Leave it out.")
     trials = Trials(model, X, y, groups, measure, positive)
     trials.measure.check_options(options)
-    score = partial(trials.measure, **options)
+    score: Score = partial(trials.measure, **options)
     result = partial(Estimate, measure=trials.measure.name, method=method)
     given = trials.data.table, trials.target, trials.data.groups
     if n_splits is None:
@@ -118,8 +118,8 @@ def estimate_error(
         runs = [tested[start : start + n_splits] for start in range(0, len(tested), n_splits)]
         with warnings.catch_warnings(action="ignore", category=RepsetWarning):
             scores = tuple(map(score, tested))
-        value = np.mean([score(Predictions.pooled(run)) for run in runs])
-        return result(float(value), scores=scores)
+        value = float(np.mean([score(Predictions.pooled(run)) for run in runs]))
+        return result(value, scores=scores)
     if "holdout" in method:
         share = 1 / 3 if test_size is None else test_size
         holdouts = RepeatedHoldout(n_splits, test_size=share, random_state=random_state)

@@ -21,7 +21,7 @@ def comparison_summary(result: Comparison, file_notes: Sequence[str] = ()) -> Do
     notes = [*file_notes, *result.notes]
     (first, second), (n_first, n_second) = result.names, result.rows
     header = ("Column", "Distance", "p (Holm)", "What", first, second)
-    rows = [
+    rows: list[tuple[str | float, ...]] = [
         (column.name, column.distance, _p(column.adjusted_p_value), *_contrast(column))
         for column in result.columns[:MOST_COLUMNS]
     ]
