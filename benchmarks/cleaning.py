@@ -34,6 +34,10 @@ TWINS = {
         repset.InstanceHardnessThreshold(**SMALL_FOREST),
         peer.InstanceHardnessThreshold(**SMALL_FOREST),
     ),
+    "cluster-centers": (
+        repset.ClusterCenters(sampling_strategy="auto", **SEED),
+        peer.ClusterCentroids(**SEED),
+    ),
     "random-under": (repset.RandomUnderSampler(**SEED), peer.RandomUnderSampler(**SEED)),
 }
 

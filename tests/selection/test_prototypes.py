@@ -90,6 +90,12 @@ def test_a_class_with_too_few_distinct_rows_is_reported(cls):
     assert sorted(new_y) == list("aab")
 
 
+def test_cluster_centers_refuse_a_job_of_hours():
+    rows = np.arange(150_002)
+    with pytest.raises(repset.InputError, match="up to 66,666 clusters in 150,000 rows"):
+        repset.ClusterCenters(keep=0.5).fit(rows[:, None], rows < 2)
+
+
 def test_maxdiff_cuts_at_a_wide_gap_before_it_halves_a_side():
     values, labels = column(*range(0, 70, 5), 90, 100, 50), ["a"] * 16 + ["b"]
     assert sorted(repset.Maxdiff(keep=3).fit_resample(values, labels)[0][:, 0]) == [32.5, 50, 95]
@@ -153,7 +159,7 @@ def test_gcm_is_consistent_after_rounding_to_whole_numbers():
 
 
 def test_gcm_warns_of_conflicting_copies():
-    with pytest.warns(repset.RepsetWarning, match="2 rows have a copy in another class"):
+    with pytest.warns(repset.RepsetWarning, match="2 rows have an identical row"):
         repset.GCM().fit(column(0, 0, 5, 6), list("abab"))
 
 

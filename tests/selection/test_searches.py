@@ -37,8 +37,8 @@ def test_subsets_are_judged_as_by_plain_leave_one_out(seed):
 
 def test_only_distant_parents_mate_and_they_swap_half_of_their_differences():
     parents, rng = np.array([[True] * 1000, [False] * 1000]), np.random.default_rng(0)
-    assert len(_offspring(parents, 500, rng)) == 0
-    fewer, more = sorted(_offspring(parents, 499, rng).sum(axis=1))
+    assert len(_offspring(parents, 500, 0.25, rng)) == 0
+    fewer, more = sorted(_offspring(parents, 499, 0.25, rng).sum(axis=1))
     assert more == 500
     assert 90 < fewer < 160
 

@@ -6,8 +6,12 @@ from threadpoolctl import threadpool_limits
 from repset.arrays import Floats, Ints, Mask
 from repset.runtime.threads import thread_count
 
-# scikit-learn tries 2 + log k rows for each first centre, which takes longer than k-means itself.
+# With thousands of clusters, scikit-learn's defaults spend most of their time on the last percent
+# of the error: in trying many seeds against every row, and in the late rounds.
+SEEDING_ROWS_PER_CLUSTER = 4
+FEWEST_SEEDING_ROWS = 1000
 TRIALS_PER_SEED = 2
+MOST_ROUNDS = 12
 
 
 def k_means(vectors: Floats, n_clusters: int, rng: np.random.Generator, n_jobs: int | None) -> Ints:
@@ -21,15 +25,18 @@ def k_means(vectors: Floats, n_clusters: int, rng: np.random.Generator, n_jobs: 
         return copy_of.ravel()
     distinct -= distinct.mean(axis=0)
     seed = int(rng.integers(2**31))
+    n_seeding = max(FEWEST_SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)
+    sample = rng.permutation(len(distinct))[:n_seeding]
     with threadpool_limits(thread_count(n_jobs)):
         first, _ = kmeans_plusplus(
-            distinct,
+            distinct[sample],
             n_clusters,
-            sample_weight=copies,
+            sample_weight=copies[sample],
             random_state=seed,
             n_local_trials=TRIALS_PER_SEED,
         )
-        model = KMeans(n_clusters, init=first, n_init=1).fit(distinct, sample_weight=copies)
+        model = KMeans(n_clusters, init=first, n_init=1, max_iter=MOST_ROUNDS)
+        model.fit(distinct, sample_weight=copies)
     return model.labels_[copy_of.ravel()]
 
 
@@ -44,12 +51,9 @@ def centers(values: Floats, sizes: Ints, is_category: Mask | None = None) -> Flo
     means = np.add.reduceat(np.where(known, values, 0) * shrink, starts) / (counts.clip(1) * shrink)
     # Clipping makes the mean of equal values that very value, and the mean of gaps a gap.
     result = means.clip(np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts))
-    if is_category is not None:
-        runs = np.arange(len(sizes)).repeat(sizes)
-        for column in np.flatnonzero(is_category & known.any(axis=0)):
-            filled = known[:, column]
-            run, mode = _modes(runs[filled], values[filled, column].astype(np.int64))
-            result[run, column] = mode
+    if is_category is not None and (coded := known & is_category).any():
+        cells = np.arange(result.size).reshape(result.shape).repeat(sizes, axis=0)
+        result.put(*_modes(cells[coded], values[coded].astype(np.int64)))
     return result
 
 
@@ -62,10 +66,10 @@ def central_members(vectors: Floats, clusters: Ints) -> Ints:
     return order[np.lexsort((squares, clusters[order]))[np.cumsum(sizes) - sizes]]
 
 
-def _modes(runs: Ints, codes: Ints) -> tuple[Ints, Ints]:
-    """The runs, and the commonest code in each; of several, the one that comes first."""
-    keys = runs * (codes.max() + 1) + codes
+def _modes(groups: Ints, codes: Ints) -> tuple[Ints, Ints]:
+    """The groups, and the commonest code in each; of several, the one that comes first."""
+    keys = groups * (codes.max() + 1) + codes
     _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    ranked = firsts[np.lexsort((firsts, -counts, runs[firsts]))]
-    present, leaders = np.unique(runs[ranked], return_index=True)
+    ranked = firsts[np.lexsort((firsts, -counts, groups[firsts]))]
+    present, leaders = np.unique(groups[ranked], return_index=True)
     return present, codes[ranked[leaders]]

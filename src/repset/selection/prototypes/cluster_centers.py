@@ -13,6 +13,7 @@ from repset.selection.prototypes.base import Prototyper, joined, warn_if_short
 from repset.selection.size import Keep, apportion, rows_to_keep
 
 DEFAULT_KEEP = 0.1
+MOST_PAIRS = 10**10
 
 
 class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
@@ -23,6 +24,7 @@ class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
     ClusterCentroids does.
 
     Our reading: a tenth is kept by default, and no class has more clusters than distinct rows.
+    Time grows with a class's rows × clusters, which may be up to ten billion.
 
     Args:
         keep: The share of the rows to end with, or their count. 0.1 if no size is given.
@@ -39,7 +41,14 @@ class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
     medoids: bool = False
 
     def _choose(self, rows: Rows) -> Choice:
-        sizes, vectors = self._class_sizes(rows), rows.space.vectors(rows.points)
+        sizes = self._class_sizes(rows)
+        for label in np.flatnonzero((sizes < rows.counts) & (sizes * rows.counts > MOST_PAIRS)):
+            raise InputError(
+                f"cluster-centers finds up to {MOST_PAIRS // rows.counts[label]:,} clusters in "
+                f"{rows.counts[label]:,} rows, and class {rows.name(label)!r} needs "
+                f"{sizes[label]:,}. Use maxdiff to select, or knn-und-random to balance."
+            )
+        vectors = rows.space.vectors(rows.points)
         by_class = [
             k_means(vectors[rows.of_class(label)], sizes[label], rows.rng, self.n_jobs)
             if sizes[label] < rows.counts[label]

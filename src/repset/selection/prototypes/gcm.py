@@ -3,11 +3,11 @@
 import numpy as np
 
 from repset.arrays import Floats, Int, Ints, Mask
-from repset.errors import warn
 from repset.neighbors import pairwise
 from repset.runtime.progress import Advance, progress
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.clusters import centers
+from repset.selection.condensing.subset import warn_of_conflicts
 from repset.selection.prototypes.base import Prototyper
 
 FEWEST_TRIALS, MOST_TRIALS = 4, 256
@@ -27,9 +27,8 @@ class GCM(Prototyper, DistanceSampler):
     beyond_limit = "cluster-centers"
 
     def _choose(self, rows: Rows) -> Choice:
+        warn_of_conflicts(rows)
         merger = _Merger(rows)
-        if conflicts := np.count_nonzero(merger.support == 0):
-            warn(f"{conflicts:,} rows have a copy in another class, and may be labelled wrongly.")
         with progress("Merging", len(rows)) as advance:
             while merger.sweep(advance):
                 pass
@@ -48,7 +47,7 @@ class _Merger:
         self.clusters = np.arange(len(rows))
         self._alive = np.ones(len(rows), dtype=bool)
         self._values = rows.values.copy()
-        self._to_centers = pairwise(rows.points)  # rows × clusters
+        self._to_centers = pairwise(rows.points)  # clusters × rows
         self._own, self._enemy = np.empty((2, len(rows)))
         self.support = np.empty(len(rows), dtype=np.int64)
         self._recount(self._alive)
@@ -88,24 +87,24 @@ class _Merger:
 
     def _harmless(self, first: Ints, second: Ints, distances: Floats) -> Mask:
         """Per trial, whether every row that is labelled right would stay so."""
-        lost = sum(self._enemy > self._to_centers[:, gone].T for gone in (first, second))
+        lost = sum(self._enemy > self._to_centers[gone] for gone in (first, second))
         supported = (self.support > lost) | (distances < self._enemy)
         classmate = self._labels[first, None] == self._labels
         right = np.where(classmate, supported, distances > self._own)
         return np.asarray((right | (self.support == 0)).all(axis=1))
 
     def _merge(self, kept: Int, gone: Int, distances: Floats) -> None:
-        before = self._to_centers[:, [kept, gone]].T
+        before = self._to_centers[[kept, gone]]
         self.clusters[self.clusters == gone] = kept
         self._alive[gone] = False
-        self._to_centers[:, kept] = distances
+        self._to_centers[kept] = distances
         classmate = self._labels == self._labels[kept]
         self.support += classmate * ((distances < self._enemy) - (before < self._enemy).sum(axis=0))
         nearest = np.minimum(before.min(axis=0), distances)
         self._recount(nearest <= np.where(classmate, self._own, self._enemy))
 
     def _recount(self, asking: Mask) -> None:
-        distances = self._to_centers[asking][:, self._alive]
+        distances = self._to_centers[np.ix_(self._alive, asking)].T
         alike = self._labels[asking, None] == self._labels[self._alive]
         self._own[asking] = np.where(alike, distances, np.inf).min(axis=1)
         self._enemy[asking] = enemy = np.where(alike, np.inf, distances).min(axis=1)

@@ -8,13 +8,12 @@ import numpy as np
 from repset.arrays import Floats, Ints, Mask
 from repset.runtime.compiling import kernel
 from repset.runtime.progress import progress
-from repset.sampler import Between, Count, DistanceSampler, Seeded
+from repset.sampler import Between, Count, DistanceSampler, Seeded, Share
 from repset.selection.ranks import ranked_neighbors
 from repset.space import Points
 
 Fitness: TypeAlias = Callable[[Mask], Floats]
 
-ON_IN_CROSSOVER = 0.25
 REDRAWN_AT_RESTART = 0.35
 ON_AT_RESTART = 0.05
 NO_NEIGHBOR = np.iinfo(np.uint16).max
@@ -26,12 +25,15 @@ class Evolving(Seeded, DistanceSampler):
     Args:
         population: How many subsets live at a time.
         evaluations: How many subsets are scored in all.
+        inclusion: The chance that a child takes up a row which its other parent hands over. Under
+            1, children tend to be smaller than their parents.
     """
 
     quick_parameters = {"evaluations": 300}  # noqa: RUF012
 
     population: Annotated[int, Between(2, 10_000)] = 50
     evaluations: Count = 10_000
+    inclusion: Share = 0.25
 
     def _evolve(self, fitness: Fitness, n_bits: int, rng: np.random.Generator) -> Mask:
         """The fittest subset found."""
@@ -46,7 +48,7 @@ class Evolving(Seeded, DistanceSampler):
                     born = _variations(living[0], self.population - 1, rng)[:left]
                     threshold = REDRAWN_AT_RESTART * (1 - REDRAWN_AT_RESTART) * n_bits
                 else:
-                    born = _offspring(living, threshold, rng)[:left]
+                    born = _offspring(living, threshold, self.inclusion, rng)[:left]
                 entered = False
                 if len(born):
                     scores = np.concatenate([scores, fitness(born)])
@@ -60,7 +62,7 @@ class Evolving(Seeded, DistanceSampler):
         return living[scores.argmax()]
 
 
-def _offspring(living: Mask, threshold: float, rng: np.random.Generator) -> Mask:
+def _offspring(living: Mask, threshold: float, inclusion: float, rng: np.random.Generator) -> Mask:
     """Pair at random. A pair that differs enough swaps half of the bits in which it does."""
     couples = rng.permutation(len(living))[: len(living) // 2 * 2].reshape(2, -1)
     differ = living[couples[0]] ^ living[couples[1]]
@@ -73,7 +75,7 @@ def _offspring(living: Mask, threshold: float, rng: np.random.Generator) -> Mask
         shuffled = np.argsort(couple + rng.random(len(couple)))
         swapped = shuffled[np.arange(len(couple)) < (apart.cumsum() - apart + apart // 2)[couple]]
         couple, bit = couple[swapped], bit[swapped]
-        turns_on = rng.random(len(bit)) < ON_IN_CROSSOVER
+        turns_on = rng.random(len(bit)) < inclusion
         children[:, couple, bit] = ~children[:, couple, bit] & turns_on
     return np.concatenate(children)
 

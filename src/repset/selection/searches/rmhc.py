@@ -27,6 +27,7 @@ class RMHC(Seeded, DistanceSampler):
 
     name = "rmhc"
     jobs = ("select",)
+    row_limit = 200_000
     quick_parameters = {"swaps": 100}  # noqa: RUF012
 
     keep: Keep = 0.1
