@@ -49,7 +49,7 @@ class EBUS(Cleaner, Evolving):
             return g_mean - self.penalty * imbalance.mean(axis=1)
 
         kept = ~free
-        kept[free] = best = self._evolve(fitness, np.count_nonzero(free), rows.rng)
+        kept[free] = best = self._evolve(fitness, int(free.sum()), rows.rng)
         why_kept = np.where(free, "in the fittest subset", "its class is not reduced")
         details = {"fitness": float(fitness(best[None])[0])}
         return Choice(kept, "not in the fittest subset", why_kept, details=details)

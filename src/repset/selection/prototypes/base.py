@@ -42,7 +42,9 @@ class Prototyper(Sampler):
             if self.weighted or rows.data.weights is not None:
                 made = made._replace(weights=(totals if self.weighted else totals / sizes)[merged])
         alone = firsts[~merged]
-        weights = np.bincount(alone, totals[~merged], len(rows)) if self.weighted else None
+        weights = (
+            np.bincount(alone, totals[~merged], len(rows)).astype(float) if self.weighted else None
+        )
         why = "replaced by the centre of its cluster", "no other row shares its cluster"
         return Choice(np.unique(alone), *why, neighbor=parent, made=made, weights=weights)
 

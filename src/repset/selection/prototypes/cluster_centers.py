@@ -62,7 +62,7 @@ class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
         else:
             medoids = central_members(vectors, clusters)
             nearest, everyone = medoids[clusters], np.arange(len(rows))
-            totals = np.bincount(nearest, self._weights(rows, everyone), len(rows))
+            totals = np.bincount(nearest, self._weights(rows, everyone), len(rows)).astype(float)
             choice = Choice(
                 medoids,
                 "its cluster has a more central row",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from repset.arrays import Floats, Int, Ints, Mask
+from repset.arrays import Floats, Ints, Mask
 from repset.neighbors import pairwise
 from repset.runtime.progress import Advance, progress
 from repset.sampler import Choice, DistanceSampler, Rows
@@ -62,14 +62,14 @@ class _Merger:
             values = self._merged_centers(*pairs)
             merged = self._rows.space.encode(values)
             distances = pairwise(merged, self._rows.points)
-            harmless = self._harmless(*pairs, distances)
+            harmless = self._harmless(pairs, distances)
             if not harmless.any():
                 queue.discard(*pairs)
                 batch = min(2 * batch, MOST_TRIALS)
                 continue
             trial = harmless.argmax()
             queue.discard(*pairs[:, :trial])
-            kept, gone = pairs[:, trial]
+            kept, gone = pairs[:, trial].tolist()
             self._merge(kept, gone, distances[trial])
             self._values[kept] = values[trial]
             for part in ("coordinates", "codes", "spread"):
@@ -85,15 +85,15 @@ class _Merger:
         values = centers(table.values[inside.nonzero()[1]], inside.sum(axis=1), table.is_category)
         return table.append(values, first).take(len(table) + np.arange(len(first))).values
 
-    def _harmless(self, first: Ints, second: Ints, distances: Floats) -> Mask:
+    def _harmless(self, pairs: Ints, distances: Floats) -> Mask:
         """Per trial, whether every row that is labelled right would stay so."""
-        lost = sum(self._enemy > self._to_centers[gone] for gone in (first, second))
+        lost = sum(self._enemy > self._to_centers[gone] for gone in pairs)
         supported = (self.support > lost) | (distances < self._enemy)
-        classmate = self._labels[first, None] == self._labels
+        classmate = self._labels[pairs[0], None] == self._labels
         right = np.where(classmate, supported, distances > self._own)
         return np.asarray((right | (self.support == 0)).all(axis=1))
 
-    def _merge(self, kept: Int, gone: Int, distances: Floats) -> None:
+    def _merge(self, kept: int, gone: int, distances: Floats) -> None:
         before = self._to_centers[[kept, gone]]
         self.clusters[self.clusters == gone] = kept
         self._alive[gone] = False
@@ -133,7 +133,7 @@ class _PairQueue:
     def discard(self, first: Ints, second: Ints) -> None:
         self._distances[first, second] = np.inf
 
-    def merge(self, kept: Int, gone: Int, distances: Floats) -> None:
+    def merge(self, kept: int, gone: int, distances: Floats) -> None:
         self._labels[gone] = -1
         self._distances[kept] = np.where(self._labels == self._labels[kept], distances, np.inf)
         self._distances[gone] = self._distances[:, [kept, gone]] = np.inf

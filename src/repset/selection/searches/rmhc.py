@@ -39,7 +39,7 @@ class RMHC(Seeded, DistanceSampler):
         outside = np.setdiff1d(np.arange(len(rows)), inside)
         subset = TwoNearest(rows.points, inside, to_itself=np.inf)
         labels = np.append(rows.labels, -1)  # for the neighbour -1
-        right = np.count_nonzero(labels[subset.rows[0]] == rows.labels)
+        right = int(np.count_nonzero(labels[subset.rows[0]] == rows.labels))
         with progress("Swapping rows", self.swaps) as advance:
             for _ in range(self.swaps):
                 if right == len(rows) or not len(outside):
@@ -55,7 +55,7 @@ class RMHC(Seeded, DistanceSampler):
                     sizes[labels[new]] += 1
                     subset.add(new)
                     subset.remove(old)
-        details = {"accuracy": float(right / len(rows))}
+        details = {"accuracy": right / len(rows)}
         return Choice(inside, "not in the best subset", "in the best subset", details=details)
 
 

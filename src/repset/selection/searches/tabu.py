@@ -90,7 +90,7 @@ class _Subset:
         wrong = (labels[self._any.rows] != labels).astype(int)
         errors = np.bincount(self._any.rows[0], wrong[1] - wrong[0], len(labels))
         distance = np.bincount(own.rows[0], own.distances[1] - own.distances[0], len(labels))
-        return self.members & (own.rows[1] >= 0), errors, distance
+        return self.members & (own.rows[1] >= 0), errors, distance.astype(float)
 
     def additions(self) -> tuple[Mask, Ints, Floats]:
         return ~self.members & (self._mended > 0), self._broken - self._mended, -self._saved
