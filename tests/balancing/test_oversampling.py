@@ -199,3 +199,14 @@ def test_made_lines_of_a_csv_file_are_written_like_the_real_ones(name, command, 
         assert re.fullmatch(
             r";\d\.\d{3},\d\d €;0,\d\d;[12]\d\.03\.2024;(Köln|Ulm);(Yes|No);selten", line
         )
+
+
+def test_made_rows_of_an_arff_file_weigh_the_mean_of_their_parents(command, tmp_path):
+    rows = [f"{row * row},{'b' if row < 2 else 'a'},{{{row + 1}}}" for row in range(6)]
+    head = ["@relation weighted", "@attribute x numeric", "@attribute c {a,b}", "@data"]
+    (tmp_path / "in.arff").write_text("\n".join(head + rows))
+    command("balance", "in.arff", "--target=c", "--out=out.arff", "--method=smote")
+    written = (tmp_path / "out.arff").read_text().splitlines()
+    assert [re.findall("{(.*)}", line) for line in written[-7:]] == [
+        [weight] for weight in ("2", "3", "4", "5", "6", "1.5", "1.5")
+    ]

@@ -98,8 +98,8 @@ class Table:
         Each value moves to the nearest that its column can hold.
         """
         origin = self.origin[as_positions(like)]
-        new = np.asarray(values, np.float64).reshape(len(origin), len(self.used))
-        new = self._snapped(new, origin)
+        shape = len(origin), len(self.used)
+        new = self._snapped(np.asarray(values, np.float64).reshape(shape), origin)
         rows = self.source.n_rows + len(self.new) + np.arange(len(new))
         return replace(
             self,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from repset.errors import InputError
 from repset.sampler import Data, read_data
@@ -32,7 +33,12 @@ class Source:
 
     def cells(self, data: Data) -> pa.Table:
         """The file's cells for rows that came from `self.data`."""
-        return data.table.native()
+        cells, name = data.table.native(), self.file.weights
+        if name is None or not data.table.made.any():
+            return cells
+        weights = pa.array(data.weights).cast(cells[name].type)
+        column = pc.if_else(data.table.made, weights, cells[name])
+        return cells.set_column(cells.column_names.index(name), name, column)
 
     def write(self, data: Data, path: Path) -> None:
         write_file(self.cells(data), path, self.file)
