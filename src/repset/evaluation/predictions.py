@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import confusion_matrix
 
 from repset.arrays import Array, Floats, Ints
 
@@ -33,11 +32,10 @@ class Predictions:
     @cached_property
     def confusion(self) -> Floats:
         """Rows are true classes, and columns predicted ones."""
-        labels = np.arange(max(self.n_classes, 2))
-        matrix = confusion_matrix(
-            self.truth, self.predicted, labels=labels, sample_weight=self.weights
-        )
-        return matrix[: self.n_classes, : self.n_classes]
+        # Tuning a threshold asks thousands of times, and scikit-learn's checks take a millisecond.
+        cells = self.truth.astype(np.intp) * self.n_classes + self.predicted
+        counts: Array = np.bincount(cells, self.weights, self.n_classes**2)
+        return counts.reshape(self.n_classes, self.n_classes)
 
     def mean(self, values: Array) -> float:
         """The mean over the rows."""
