@@ -77,6 +77,7 @@ from .selection.prototypes.gcm import GCM as GCM
 from .selection.prototypes.maxdiff import Maxdiff as Maxdiff
 from .selection.prototypes.nsb import NSB as NSB
 from .selection.prototypes.poc_nn import POCNN as POCNN
+from .selection.random_cut import RandomCut as RandomCut
 from .selection.representative import Representative as Representative
 from .selection.searches.chc import CHC as CHC
 from .selection.searches.rmhc import RMHC as RMHC
@@ -96,3 +97,4 @@ from .splitting.schemes import Bootstrap as Bootstrap
 from .splitting.schemes import KFold as KFold
 from .splitting.schemes import LeaveOneOut as LeaveOneOut
 from .splitting.schemes import RepeatedHoldout as RepeatedHoldout
+from .workflow.assessment.comparison import evaluate as evaluate

@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 
 from repset.cli.balance import balance
 from repset.cli.compare import compare
+from repset.cli.evaluate import evaluate
 from repset.cli.methods import methods
 from repset.cli.select import select
 from repset.cli.split import split
@@ -28,6 +29,7 @@ for command in (
     select,
     split,
     compare,
+    evaluate,
     methods,
 ):
     app.command(command)

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import ast
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, validators
 
 from repset.errors import InputError
+from repset.workflow.specs import literal
 
 if TYPE_CHECKING:
     from repset.workflow.source import Source
@@ -21,6 +21,7 @@ Seed = Annotated[
     ),
 ]
 Force = Annotated[bool, Parameter(help="Replace output files that exist.")]
+Jobs = Annotated[int | None, Parameter(help="The number of processes. By default one per core.")]
 Json = Annotated[bool, Parameter(help="Print the summary as JSON.")]
 Positive = Annotated[
     list[str] | None,
@@ -81,10 +82,5 @@ def parse_settings(settings: list[str] | None) -> dict[str, Any]:
             raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
         if key in ("ignore", "categorical", "numeric"):
             raise InputError(f"Give {key} as an option of its own: --{key} {text}.")
-        words = {"none": None, "true": True, "false": False}
-        try:
-            value = ast.literal_eval(text)
-        except (ValueError, SyntaxError):
-            value = words.get(text.lower(), text)
-        parameters[key.replace("-", "_")] = value
+        parameters[key.replace("-", "_")] = literal(text)
     return parameters

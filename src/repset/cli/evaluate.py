@@ -1,0 +1,73 @@
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cyclopts import Parameter
+
+from repset.cli.options import AS_FOUND, Jobs, Json, Positive, Reading, Seed
+from repset.cli.select import parse_keep
+
+
+@Parameter(name="*", group="The comparison")
+@dataclass(frozen=True)
+class Comparing:
+    """What to compare, and how.
+
+    Args:
+        model: c45, knn, logistic, forest, boosting or an ensemble such as balanced-forest.
+            Parameters follow colons, as in knn:n_neighbors=1.
+        measure: By default g-mean for skewed classes, accuracy for even ones and rmse for numbers.
+        methods: Names from `repset methods`, or class-weights, joined by commas. Parameters follow
+            colons, as in enn:n_neighbors=5; sqrt is the odd square root of the training rows.
+        keep: Compare cuts to this size: 10%, 0.1 or a count of rows.
+        groups: A column, such as a patient, whose rows never both train and test.
+        test: A file of rows collected apart, to score on.
+        folds: The number of folds, unless the rarest class has fewer rows.
+        repeats: How often the folds are made anew. By default twice, or once above 10,000 rows.
+        budget: Seconds to aim for, by dropping clear losers and then by running fewer folds.
+    """
+
+    model: str = "forest"
+    measure: str | None = None
+    methods: list[str] | None = None
+    keep: str | None = None
+    groups: str | None = None
+    test: Path | None = None
+    folds: int = 5
+    repeats: int | None = None
+    budget: float | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        return asdict(self) | {"keep": None if self.keep is None else parse_keep(self.keep)}
+
+
+USUAL = Comparing()
+
+
+def evaluate(
+    file: Path,
+    /,
+    *,
+    target: str,
+    positive: Positive = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    json: Json = False,
+    comparing: Comparing = USUAL,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Find out whether balancing or selecting rows helps a model on this table.
+
+    Every method is fitted inside the folds, and only real rows are scored.
+
+    Args:
+        file: The table.
+        target: The column to predict, of classes or numbers.
+    """
+    from repset.cli.console import run
+    from repset.report.evaluation import evaluation_summary
+    from repset.workflow.assessment import comparison
+
+    options = comparing.arguments() | asdict(reading)
+    options |= {"positive": positive, "random_state": seed, "n_jobs": jobs}
+    run(lambda: evaluation_summary(comparison.evaluate(file, target, **options)), json)

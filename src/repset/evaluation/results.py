@@ -1,0 +1,206 @@
+"""What `evaluate`, `prepare` and `benchmark` return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from repset.evaluation.measures import Measure, find_measure
+from repset.evaluation.ranking import Ranking, rank_models
+from repset.evaluation.verdict import Outcome, Verdict
+from repset.sampler import Data, Sampler
+from repset.tables import Column
+
+
+class CurvePoint(NamedTuple):
+    """A score against the rows kept, on the folds of the first repeat."""
+
+    name: str
+    train_rows: float
+    score: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """The verdict and its evidence. `evaluation["smote"]` is that candidate's `Outcome`.
+
+    Attributes:
+        candidates: The baselines, then the methods.
+        classes: The rows of each class, in the order of class codes. Empty for a numeric target.
+        positive: The code of the class of interest, if there are two.
+        n_folds: The folds in each repeat, or 0 where separate test rows were scored.
+        n_fits: How many folds were run in all, which a time budget may cut short.
+        cutoffs: For a model of the rows as they are: predict the class whose probability is
+            highest against its cutoff.
+        class_weights: The weight for a row of each class, where weights were a candidate.
+        curve: With `keep`, scores at a few sizes.
+    """
+
+    verdict: Verdict
+    candidates: list[Outcome]
+    measure: Measure
+    model: str
+    n_rows: int
+    classes: dict[Any, int]
+    positive: int | None
+    n_folds: int
+    n_repeats: int
+    n_fits: int
+    keep: float | None = None
+    cutoffs: dict[Any, float] = field(default_factory=dict)
+    class_weights: dict[Any, float] = field(default_factory=dict)
+    curve: list[CurvePoint] = field(default_factory=list)
+    columns: tuple[Column, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> Outcome:
+        return {outcome.name: outcome for outcome in self.candidates}[name]
+
+    def __repr__(self) -> str:
+        return self.verdict.text
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability above which to predict the positive class, of two."""
+        if self.positive is None or not self.cutoffs:
+            return None
+        return list(self.cutoffs.values())[self.positive]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Preparation:
+    """The parts of a table, and the evidence for what was done to the training part.
+
+    `train`, `validation` and `test` each give X and y in the types that they came in.
+
+    Attributes:
+        evaluation: The comparison, which never saw the test part.
+        parts: Each part by its name, and `before`, the training part as it was.
+        sampler: The fitted sampler that changed the training part, or None.
+        test_outcomes: On the test part, the candidate in use and then, if it is another, none.
+        record: The settings and versions, and the commands that repeat the run.
+        files: Those written.
+    """
+
+    evaluation: Evaluation
+    parts: dict[str, Data]
+    before: Data
+    sampler: Sampler | None
+    test_outcomes: list[Outcome]
+    record: dict[str, Any]
+    files: tuple[Path, ...] = ()
+
+    def __repr__(self) -> str:
+        return self.verdict.text
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.evaluation.verdict
+
+    @property
+    def train(self) -> tuple[Any, Any]:
+        return self._native("train")
+
+    @property
+    def validation(self) -> tuple[Any, Any]:
+        return self._native("validation")
+
+    @property
+    def test(self) -> tuple[Any, Any]:
+        return self._native("test")
+
+    def _native(self, name: str) -> tuple[Any, Any]:
+        part = self.parts[name]
+        assert part.target is not None
+        return part.table.native(), part.target.native(like=part.table)
+
+
+class Score(NamedTuple):
+    """Every measure of one repeat, whose folds' predictions were pooled."""
+
+    table: str
+    method: str
+    model: str
+    repeat: int
+    train_rows: float
+    seconds: float
+    measures: dict[str, float]
+
+
+class Failure(NamedTuple):
+    """What gave no score. The method and the model are None where a whole table failed."""
+
+    table: str
+    method: str | None
+    model: str | None
+    reason: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Benchmark:
+    """Scores of methods × models × tables.
+
+    Attributes:
+        measures: The names of those to summarise.
+        skipped: Tables outside the limits on size.
+        reused: How many of the scores an earlier run had stored.
+    """
+
+    scores: list[Score]
+    methods: list[str]
+    models: list[str]
+    measures: list[str]
+    failures: list[Failure]
+    skipped: list[str]
+    reused: int = 0
+
+    def __repr__(self) -> str:
+        sizes = len(self.methods), len(self.models), len(self.tables)
+        return "<Benchmark of {} methods, {} models and {} tables>".format(*sizes)
+
+    @property
+    def tables(self) -> list[str]:
+        return list(dict.fromkeys(score.table for score in self.scores))
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each table, method, model and repeat."""
+        lines = [dict(zip(s._fields[:-1], s, strict=False)) | s.measures for s in self.scores]
+        names = dict.fromkeys(name for line in lines for name in line)
+        return pa.table({name: [line.get(name) for line in lines] for name in names})
+
+    def by_table(self, model: str, measure: str) -> dict[str, dict[str, tuple[float, float]]]:
+        """For each table and method, the mean and the standard deviation over the repeats."""
+        found: dict[str, dict[str, list[float]]] = {}
+        for score in self.scores:
+            if score.model == model and np.isfinite(value := score.measures.get(measure, np.nan)):
+                found.setdefault(score.table, {}).setdefault(score.method, []).append(value)
+        return {
+            table: {
+                method: (float(np.mean(v)), float(np.std(v, ddof=1)) if len(v) > 1 else np.nan)
+                for method, v in methods.items()
+            }
+            for table, methods in found.items()
+        }
+
+    def means(self, model: str, measure: str) -> dict[str, list[float]]:
+        """Each method's mean on each table that all have. One that has no table is left out."""
+        tables = self.by_table(model, measure).values()
+        methods = [name for name in self.methods if any(name in table for table in tables)]
+        whole = [table for table in tables if len(table) == len(methods)]
+        return {name: [table[name][0] for table in whole] for name in methods} if whole else {}
+
+    def wins(self, model: str, measure: str) -> dict[str, int]:
+        """On how many tables each method is best, alone or with others."""
+        if not (means := self.means(model, measure)):
+            return {}
+        table = find_measure(measure).sign * np.array(list(means.values()))
+        return dict(zip(means, (table == table.max(axis=0)).sum(axis=1).tolist(), strict=True))
+
+    def ranking(self, model: str, measure: str) -> Ranking | None:
+        """Mean ranks and their tests, where two or more methods share two or more tables."""
+        means = self.means(model, measure)
+        if len(means) < 2 or min(map(len, means.values())) < 2:
+            return None
+        return rank_models(means, greater_is_better=find_measure(measure).greater_is_better)

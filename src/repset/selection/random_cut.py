@@ -1,0 +1,29 @@
+"""The cut that every other has to beat."""
+
+import numpy as np
+
+from repset.sampler import Choice, Rows, Sampler, Seeded
+from repset.selection.size import Keep, apportion, rows_to_keep
+
+
+class RandomCut(Seeded, Sampler):
+    """Cut a table to a size at random, with each class keeping its share.
+
+    Args:
+        keep: The share of rows to keep, or their number.
+    """
+
+    name = "random-cut"
+    jobs = ("select",)
+    needs_classes = False
+
+    keep: Keep = 0.1
+
+    def _choose(self, rows: Rows) -> Choice:
+        strata = rows.labels if rows.has_classes else np.zeros(len(rows), dtype=np.int64)
+        sizes = apportion(rows_to_keep(self.keep, len(rows)), np.bincount(strata))
+        drawn = [
+            rows.rng.choice(np.flatnonzero(strata == stratum), size, replace=False)
+            for stratum, size in enumerate(sizes)
+        ]
+        return Choice(np.concatenate(drawn), why_removed="not drawn at random")

@@ -1,0 +1,57 @@
+"""Names with parameters, as a user types them: `enn:n_neighbors=5:metric=hvdm`."""
+
+import ast
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from repset.errors import InputError
+
+WORDS = {"none": None, "true": True, "false": False}
+
+
+def literal(text: str) -> Any:
+    """A Python literal, or else a word."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return WORDS.get(text.lower(), text)
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """The name, in its usual spelling, and the parameters."""
+    name, *settings = re.split(r"[:,]\s*(?=[\w-]+\s*=)", spec.strip())
+    if ":" in name or "=" in name:
+        raise InputError(f"Write parameters as NAME:KEY=VALUE:KEY=VALUE, not {spec!r}.")
+    pairs = (setting.partition("=") for setting in settings)
+    parameters = {key.strip().replace("-", "_"): literal(text.strip()) for key, _, text in pairs}
+    return name.strip().lower().replace("_", "-"), parameters
+
+
+def by_label(given: Any) -> dict[str, Any]:
+    """Specs or objects by the names that results give them.
+
+    `given` is one, a list, or a mapping that names them. Text may join specs by commas.
+    """
+    if isinstance(given, Mapping):
+        return {str(label): item for label, item in given.items()}
+    labelled: dict[str, Any] = {}
+    for item in given if isinstance(given, list | tuple) else [given]:
+        for one in _split(item) if isinstance(item, str) else [item]:
+            label = _label(one)
+            if label in labelled and not isinstance(one, str):
+                label = f"{label} #{len(labelled) + 1}"
+            labelled[label] = one
+    return labelled
+
+
+def _split(text: str) -> Iterable[str]:
+    """A comma parts two specs, unless it is inside brackets or a KEY= follows it."""
+    specs = re.split(r",(?!\s*[\w-]+\s*=)(?![^\[({]*[\])}])", text)
+    return (spec.strip() for spec in specs if spec.strip())
+
+
+def _label(item: Any) -> str:
+    if not isinstance(item, str):
+        return str(getattr(item, "name", type(item).__name__))
+    return parse_spec(item)[0] + "".join(item.partition(":")[1:])
