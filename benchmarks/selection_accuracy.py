@@ -20,8 +20,11 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
-from repset import InputError, KNNClassifier
+from repset import InputError
 from repset.catalog import make_for, sampler_class, samplers
+from repset.neighbors import Search, vote
+from repset.sampler import read_data
+from repset.space import Space
 from timing import print_header, print_row
 
 # Our files, by their names in the paper.
@@ -59,22 +62,31 @@ def sampler_for(method):
 @cache
 def folds(path):
     X = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    y = X.pop("class")
-    splits = StratifiedKFold(10, shuffle=True, random_state=0).split(X, y)
-    return [(X.iloc[train], y.iloc[train], X.iloc[test], y.iloc[test]) for train, test in splits]
+    data = read_data(X.drop(columns="class"), X["class"])
+    splits = StratifiedKFold(10, shuffle=True, random_state=0).split(X, X["class"])
+    return [(data.take(train), data.take(test)) for train, test in splits]
+
+
+def accuracies(train, kept, test):
+    """Of 3-NN and 1-NN. As in the paper, HVDM is that of the whole training fold."""
+    space = Space(train.table, "hvdm", labels=train.target.values)
+    asking = space.encode(test.table.values)
+    space.points = space.encode(kept.table.values)
+    search = Search(space, n_jobs=1)
+    votes = (vote(search, k, kept.target.values, asking) for k in (3, 1))
+    return [np.mean(winners == test.target.values) for _, winners in votes]
 
 
 @cache
 def score(method, path):
     """Means over the folds: % right by 3-NN and by 1-NN, % kept, and seconds to select."""
     results = []
-    for X, y, test_X, test_y in folds(path):
+    for train, test in folds(path):
         start = time.perf_counter()
-        kept = (X, y) if method == ALL_ROWS else sampler_for(method).fit_resample(X, y)
+        kept = train if method == ALL_ROWS else sampler_for(method).resample(train)
         seconds = time.perf_counter() - start
-        model = KNNClassifier(metric="hvdm", n_jobs=1).fit(*kept)
-        right = [model.set_params(n_neighbors=k).score(test_X, test_y) for k in (3, 1)]
-        results.append([*np.multiply(100, [*right, len(kept[1]) / len(y)]), seconds])
+        shares = [*accuracies(train, kept, test), len(kept) / len(train)]
+        results.append([*np.multiply(100, shares), seconds])
     return np.mean(results, axis=0)
 
 
@@ -88,7 +100,7 @@ def print_methods(methods, folder, names):
     for method in methods:
         try:
             if method != ALL_ROWS:  # compiles
-                sampler_for(method).fit(*folds(folder / "multiclass" / "iris.csv")[0][:2])
+                sampler_for(method).resample(folds(folder / "multiclass" / "iris.csv")[0][0])
             *shares, seconds = scores(method, folder, names).mean(axis=0)
         except InputError as refusal:
             print(f"Skipped {method}: {refusal}", file=sys.stderr)
@@ -113,6 +125,7 @@ def print_comparison(methods, folder):
 def main(folder, *methods):
     warnings.simplefilter("ignore", UserWarning)  # on classes with few rows
     every = [name for name, cls in samplers().items() if "select" in cls.jobs]
+    names = SETS if methods else SMALL_SETS
     with threadpool_limits(1):
         print_methods(
             [ALL_ROWS, *(methods or every)], Path(folder), SETS if methods else SMALL_SETS
