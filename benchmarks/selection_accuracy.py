@@ -127,9 +127,7 @@ def main(folder, *methods):
     every = [name for name, cls in samplers().items() if "select" in cls.jobs]
     names = SETS if methods else SMALL_SETS
     with threadpool_limits(1):
-        print_methods(
-            [ALL_ROWS, *(methods or every)], Path(folder), SETS if methods else SMALL_SETS
-        )
+        print_methods([ALL_ROWS, *(methods or every)], Path(folder), names)
         print_comparison([ALL_ROWS, *methods] if methods else COMPARED, Path(folder))
 
 
