@@ -24,7 +24,7 @@ class AdaCost(Boosting):
         costs: A dict of what it costs to miss each class, 1 if not named; or "balanced", where
             that cost goes with 1 ÷ the class's size.
         highest_cost: Costs are scaled to end here. At 1, getting a costly row right counts for
-            nothing, so boosting soon stops.
+            nothing, so boosting may stop early.
     """
 
     costs: Literal["balanced"] | Mapping[Any, float] = "balanced"

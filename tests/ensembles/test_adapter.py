@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+
+from repset import SMOTE, C45Classifier, InputError, Resampled
+from repset.classifiers.adapter import fit_model, unwrapped
+from repset.classifiers.bayes import NaiveBayes
+from repset.classifiers.features import inputs_for
+from repset.sampler import Data, read_data
+from repset.tables import read_table
+
+
+def handed(estimator, X):
+    table = read_table(X)
+    return inputs_for(estimator, table)(table)
+
+
+def test_features_come_from_the_training_rows_alone():
+    table = read_table(
+        pd.DataFrame(
+            {
+                "id": [7, 8, 9, 10],
+                "colour": ["red", "blue", "red", "green"],
+                "size": [1.0, 3.0, np.nan, 100.0],
+                "day": pd.to_datetime(["2024-01-01", "2024-01-03", "2024-01-02", "2024-01-05"]),
+            }
+        )
+    )
+    features = inputs_for(LogisticRegression(), table.take([0, 1, 2]))(table)
+    assert features.tolist() == [[1, 0, 0, 1], [3, 1, 1, 0], [2, 0.5, 0, 1], [100, 2, 0, 0]]
+
+
+def test_a_column_of_many_categories_has_a_bounded_width():
+    X = pd.DataFrame({"town": [f"t{row % 500}" for row in range(1000)] + ["big"] * 50})
+    features = handed(SVC(), X)
+    assert features.shape == (1050, 64)
+    assert features.sum(axis=0).max() == 50
+
+
+def test_numbers_arrive_unchanged_and_sparse_where_that_is_taken():
+    X = np.random.default_rng(0).normal(size=(20, 3)).clip(0)
+    np.testing.assert_array_equal(handed(SVC(), X), X)
+    np.testing.assert_array_equal(handed(SVC(), sparse.csc_array(X)).toarray(), X)
+    np.testing.assert_array_equal(handed(GaussianNB(), sparse.csc_array(X)), X)
+
+
+def test_gaps_are_filled_unless_the_estimator_deals_with_them():
+    X = np.array([[1.0], [np.nan], [5.0]])
+    assert handed(make_pipeline(StandardScaler(), SVC()), X)[1, 0] == 3
+    assert handed(SVC(), sparse.csr_array(X))[1, 0] == 3
+    assert np.isnan(handed(make_pipeline(SimpleImputer(), SVC()), X)[1, 0])
+    assert np.isnan(handed(HistGradientBoostingClassifier(), X)[1, 0])
+
+
+@pytest.mark.parametrize("searched", [False, True])
+def test_a_pipeline_that_names_columns_gets_its_frame_and_the_weights(mixed, searched):
+    X, y = mixed
+    columns = make_column_transformer((OneHotEncoder(), ["colour"]), (SimpleImputer(), ["size"]))
+    pipeline = make_pipeline(columns, LogisticRegression())
+    estimator = GridSearchCV(pipeline, {}, cv=2) if searched else pipeline
+    weights = 1.0 + (y == "yes")
+    model = Resampled(SMOTE(random_state=0), estimator).fit(X, y, weights)
+
+    sampler = SMOTE(random_state=0)
+    rows = sampler.fit_resample(X, y, sample_weight=weights)
+    pipeline.fit(*rows, logisticregression__sample_weight=sampler.sample_weight_)
+    np.testing.assert_allclose(model.predict_proba(X), pipeline.predict_proba(X))
+
+
+def test_a_search_over_one_of_ours_gets_the_frame(mixed):
+    assert isinstance(handed(GridSearchCV(C45Classifier(), {}), mixed[0]), pd.DataFrame)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [SVC(class_weight={"yes": 5}), FixedThresholdClassifier(LogisticRegression(), threshold=0.1)],
+)
+def test_labels_and_decisions_are_the_estimators_own(mixed, estimator):
+    X, y = mixed[0][["size"]].fillna(0).to_numpy(), mixed[1]
+    model = fit_model(estimator, read_data(X, y))
+    assert model.predict(X).tolist() == estimator.fit(X, y).predict(X).tolist()
+    scores = unwrapped(model).decision_function(X)
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], 1 / (1 + np.exp(-scores)))
+
+
+def test_classes_keep_their_codes_when_they_are_not_sorted():
+    data = read_data(np.arange(30.0)[:, None], np.arange(30) // 10)
+    target = data.target.against_rest(0)
+    model = fit_model(LogisticRegression(), Data(data.table, target))
+    assert model.predict(data.table).tolist() == [0] * 10 + ["not 0"] * 20
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (KNeighborsClassifier(), "takes no row weights"),
+        (LinearRegression(), "must be a classifier"),
+        (SVC, "must be a classifier"),
+        ("c45", "must be a classifier"),
+    ],
+)
+def test_refuses_an_estimator_that_cannot_do_the_job(line, estimator, message):
+    with pytest.raises(InputError, match=message):
+        fit_model(estimator, read_data(*line, np.arange(1, 15)))
+
+
+def test_naive_bayes_agrees_with_scikit_learn_and_skips_gaps():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 3)), rng.integers(3, size=60)
+    ours, theirs = NaiveBayes().fit(X, y), GaussianNB().fit(X[:, :2], y)
+    X[:, 2] = np.nan
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X[:, :2]), 1e-6)
+
+    colours = NaiveBayes().fit([["red"], ["red"], ["blue"]], [0, 0, 1])
+    red = 2 * 3 / 4 / (2 * 3 / 4 + 1 / 3)
+    np.testing.assert_allclose(colours.predict_proba([["red"], ["green"]])[:, 0], [red, 2 / 3])
