@@ -119,6 +119,7 @@ class Overlap:
 
     def __init__(self, search: Search, rows: Ints, minority: Ints, k: int) -> None:
         self.search, self.rows, self.minority, self.k = search, rows, minority, k
+        self.nearest, self.distance = np.full(len(rows), -1), np.full(len(rows), np.nan)
         self._removed = {0: np.ones(len(rows), dtype=bool), k + 1: np.zeros(len(rows), dtype=bool)}
 
     def removed(self, threshold: int) -> Mask:
@@ -128,7 +129,9 @@ class Overlap:
             removed, undecided = surely.copy(), possibly & ~surely
             if threshold <= len(self.minority):
                 asking = self.rows[undecided]
-                radius = self.search.kth_distance(threshold, asking, self.minority) / (1 + TIE)
+                rows, distances = self.search.first_and_kth(threshold, asking, self.minority)
+                self.nearest[undecided], self.distance[undecided] = rows[:, 0], distances[:, 0]
+                radius = distances[:, -1] / (1 + TIE)
                 removed[undecided] = self.search.count_closer(radius, asking, cap=self.k) < self.k
             self._removed[threshold] = removed
         return self._removed[threshold]
@@ -160,10 +163,9 @@ class _Outcome:
 
     def remove(self, label: int, overlap: Overlap, threshold: int) -> None:
         gone = overlap.rows[overlap.removed(threshold)]
-        nearest = self.rows.search.nearest(1, gone, self.minority)
         self.kept[gone] = False
         self.reasons[gone] = f"{threshold} or more minority rows among its {self.k} nearest"
-        self.neighbor[gone], self.distance[gone] = nearest.rows[:, 0], nearest.distances[:, 0]
+        self.neighbor[overlap.rows], self.distance[overlap.rows] = overlap.nearest, overlap.distance
         self.thresholds[self.rows.name(label)] = int(threshold) if threshold <= self.k else None
 
     def choice(self) -> Choice:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.neighbors.instructions import STRIDE, strided_squares
 from repset.runtime.compiling import kernel, step
 from repset.space import Form, Points
 
@@ -38,17 +39,10 @@ def distance(these: Points, i: int, those: Points, j: int) -> float:
 
 @step
 def _squares(a: Floats, b: Floats) -> float:
-    # Four sums in a fixed order: quick, and the same in every kernel.
-    first = second = third = fourth = 0.0
-    whole = len(a) // 4
-    for quad in range(whole):
-        first += (a[4 * quad] - b[4 * quad]) ** 2
-        second += (a[4 * quad + 1] - b[4 * quad + 1]) ** 2
-        third += (a[4 * quad + 2] - b[4 * quad + 2]) ** 2
-        fourth += (a[4 * quad + 3] - b[4 * quad + 3]) ** 2
-    for axis in range(4 * whole, len(a)):
-        first += (a[axis] - b[axis]) ** 2
-    return (first + second) + (third + fourth)
+    total = strided_squares(a, b)
+    for axis in range(np.uint64(len(a) - len(a) % STRIDE), np.uint64(len(a))):
+        total += (a[axis] - b[axis]) ** 2
+    return total
 
 
 @step

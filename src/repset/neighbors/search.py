@@ -63,9 +63,12 @@ class Search:
         """The k nearest rows, of those strictly closer than `within`."""
         return self._nearest(k, of, among, within, slice(None))
 
+    def first_and_kth(self, k: int, of: Of = None, among: Among = None) -> Neighbors:
+        """The nearest row and the k-th nearest, in memory that does not grow with k."""
+        return self._nearest(k, of, among, np.inf, slice(None, None, max(1, k - 1)))
+
     def kth_distance(self, k: int, of: Of = None, among: Among = None) -> Floats:
-        """The distance to the k-th nearest row, in memory that does not grow with k."""
-        return self._nearest(k, of, among, np.inf, slice(-1, None)).distances[:, 0]
+        return self.first_and_kth(k, of, among).distances[:, -1]
 
     def nearest_enemy(self, labels: Ints, of: Among = None, among: Among = None) -> Neighbors:
         """The nearest row with another label, as flat arrays."""

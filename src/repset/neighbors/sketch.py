@@ -15,7 +15,7 @@ BLOCK_CELLS = 1 << 17
 ROTATE_FROM_ROWS = 1024
 ROTATE_UP_TO_WIDTH = 1024
 # The axes left out may hold this share of the squared distance between neighbours.
-DISPENSABLE = 0.05
+DISPENSABLE = 0.1
 
 
 class Sketch(NamedTuple):

@@ -19,21 +19,21 @@ from repset.runtime.host import has_avx512
 LANES = 64 if has_avx512() else 16
 HEIGHT = 6
 
-Tile = Callable[[Floats, Floats, Floats, Ints, Ints], int]
+Tile = Callable[[Floats, Floats, Floats, Ints, Ints, int], int]
 
 
 def _tile(height: int) -> Tile:
-    """Make `screen(panel, vectors, limits, queries, survivors)` for `height` queries.
+    """Make `screen(panel, vectors, limits, queries, survivors, first)` for `height` queries.
 
     A panel has a column for each row r: first |r|² less its margin, then −2r. The tile adds up
-    |r|² − 2 q·r for the first `height` of `queries`, which index `vectors` and `limits`. In
-    `survivors` it sets one bit for each row not over the query's limit, and returns their union.
+    |r|² − 2 q·r for `queries` from `first` on, which index `vectors` and `limits`. At the same
+    places in `survivors` it sets a bit for each row not over the limit, and returns their union.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         panel, vectors, limits, queries, survivors = (
             context.make_array(kind)(context, builder, array)
-            for kind, array in zip(signature.args, arguments, strict=True)
+            for kind, array in zip(signature.args[:-1], arguments[:-1], strict=True)
         )
         lanes, word = ir.VectorType(ir.FloatType(), LANES), ir.IntType(64)
         multiply_add = cgutils.get_or_insert_function(
@@ -53,7 +53,8 @@ def _tile(height: int) -> Tile:
             return builder.shuffle_vector(single, single, first_lane)
 
         width = builder.extract_value(vectors.shape, 1)
-        chosen = [builder.load(at(queries, word(row))) for row in range(height)]
+        places = [builder.add(arguments[-1], word(row)) for row in range(height)]
+        chosen = [builder.load(at(queries, place)) for place in places]
         starts = [at(vectors, builder.mul(query, width)) for query in chosen]
         sums = [cgutils.alloca_once_value(builder, panel_line(word(0))) for _ in chosen]
         with cgutils.for_range(builder, width) as loop:
@@ -65,27 +66,19 @@ def _tile(height: int) -> Tile:
                 )
 
         union = word(0)
-        for row, (query, total) in enumerate(zip(chosen, sums, strict=True)):
+        for place, query, total in zip(places, chosen, sums, strict=True):
             near = builder.fcmp_unordered("<=", builder.load(total), broadcast(at(limits, query)))
             bits = builder.zext(builder.bitcast(near, ir.IntType(LANES)), word)
-            builder.store(bits, at(survivors, word(row)))
+            builder.store(bits, at(survivors, place))
             union = builder.or_(union, bits)
         return union
 
-    def screen(_: Any, panel: Any, vectors: Any, limits: Any, queries: Any, survivors: Any) -> Any:
-        return numba.int64(panel, vectors, limits, queries, survivors), generate
+    def screen(
+        _: Any, panel: Any, vectors: Any, limits: Any, queries: Any, survivors: Any, first: Any
+    ) -> Any:
+        return numba.int64(panel, vectors, limits, queries, survivors, numba.int64), generate
 
     return cast(Tile, intrinsic(screen))
 
 
 screen_many, screen_one = _tile(HEIGHT), _tile(1)
-
-
-def _lowest_bit(_: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return numba.int64(numba.int64), generate
-
-
-lowest_bit = cast(Callable[[int], int], intrinsic(_lowest_bit))

@@ -7,8 +7,9 @@ import numpy as np
 from repset.arrays import Floats, Ints
 from repset.neighbors.collectors import take
 from repset.neighbors.exact import distance
+from repset.neighbors.instructions import lowest_bit
 from repset.neighbors.sketch import Sketch
-from repset.neighbors.tile import HEIGHT, LANES, lowest_bit, screen_many, screen_one
+from repset.neighbors.tile import HEIGHT, LANES, screen_many, screen_one
 from repset.neighbors.tree import LEAF, Tree
 from repset.runtime.compiling import kernel, step
 from repset.space import Points
@@ -42,6 +43,7 @@ class Group(NamedTuple):
     gaps: Floats
     active: Ints
     survivors: Ints
+    lucky: Ints
     pending: Ints
 
     @classmethod
@@ -54,7 +56,8 @@ class Group(NamedTuple):
             reaches,
             limits,
             gaps,
-            *(np.zeros(size, dtype=np.int64) for size in (GROUP + HEIGHT, HEIGHT, DEEPEST)),
+            *np.zeros((3, GROUP + HEIGHT), dtype=np.int64),
+            np.zeros(DEEPEST, dtype=np.int64),
         )
 
 
@@ -119,7 +122,7 @@ def _reach_box(tree: Tree, node: int, group: Group, size: int) -> int:
             gaps[member] += gap * gap
     n_active = 0
     for member in range(size):
-        group.active[n_active] = member
+        group.active[np.uint64(n_active)] = member
         n_active += gaps[member] <= group.reaches[member]
     return n_active
 
@@ -141,39 +144,49 @@ def _scan_leaf(
     for spare in range(n_active, n_active + HEIGHT):
         group.active[spare] = group.active[0]
     for slot in range(start, stop, LANES):
-        panel = tree.panels[slot // LANES]
+        if not _screen(tree.panels[slot // LANES], group, n_active):
+            continue
+        # Listing the queries with survivors first saves a branch that cannot be predicted.
         filled = -1 if stop - slot >= LANES else (1 << stop - slot) - 1
-        done = 0
-        while done < n_active:
-            members = group.active[done:]
-            if n_active - done > 2:
-                height = min(HEIGHT, n_active - done)
-                found = screen_many(panel, group.vectors, group.limits, members, group.survivors)
-            else:
-                height = 1
-                found = screen_one(panel, group.vectors, group.limits, members, group.survivors)
-            done += height
-            if not found:
-                continue
-            for i in range(height):
-                bits = group.survivors[i] & filled
-                if bits:
-                    query = first + members[i]
-                    _verify(tree.rows[slot:], bits, points, queries, query, collector)
-                    _set_limits(group, members[i], queries, query)
+        rows, n_lucky = tree.rows[slot:], 0
+        for place in range(np.uint64(n_active)):
+            group.lucky[np.uint64(n_lucky)] = place
+            n_lucky += group.survivors[place] & filled != 0
+        for i in range(n_lucky):
+            member, bits = group.active[group.lucky[i]], group.survivors[group.lucky[i]] & filled
+            if _verify(rows, bits, points, queries, first + member, collector):
+                _set_limits(group, member, queries, first + member)
+
+
+@step
+def _screen(panel: Floats, group: Group, n_active: int) -> int:
+    """Fill `group.survivors` for the active queries, and return 0 if there are none."""
+    found = done = 0
+    while n_active - done > 2:
+        found |= screen_many(
+            panel, group.vectors, group.limits, group.active, group.survivors, done
+        )
+        done += HEIGHT
+    for place in range(done, n_active):
+        found |= screen_one(
+            panel, group.vectors, group.limits, group.active, group.survivors, place
+        )
+    return found
 
 
 @step
 def _verify(
     rows: Ints, bits: int, points: Points, queries: Queries, query: int, collector: Any
-) -> None:
+) -> bool:
+    """Pass on the survivors that are truly within the radius, and say whether that changed."""
     own, radius = queries.rows[query], queries.radii[query]
+    skipped = own if queries.skip_self else -1
     while bits:
-        row = rows[lowest_bit(bits)]
+        row = rows[np.uint64(lowest_bit(bits))]
         bits &= bits - 1
-        if queries.skip_self and row == own:
-            continue
         exact = distance(queries.sketch.points, own, points, row)
-        if exact <= radius:
+        if exact <= radius and row != skipped:
             radius = take(collector, query, row, exact, radius)
+    changed = radius != queries.radii[query]
     queries.radii[query] = radius
+    return changed
