@@ -13,7 +13,7 @@ from repset.arrays import Floats, Ints, Mask
 from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
 
-FULLY_TRUSTED = 0.5
+FULLY_TRUSTED = 0.25
 EXCHANGES = 10
 EXCHANGED_SHARE = 0.15
 

@@ -18,7 +18,7 @@ NEIGHBORS = 31
 FALL_OFF = 10
 ROWS_PER_PICK = 20
 TARGET_BANDS = 10
-SECOND_VIEW_WEIGHT = 0.35
+SECOND_VIEW_WEIGHT = 0.4
 LISTED_AT_ONCE = 65_536
 
 
@@ -115,4 +115,6 @@ def _stretch(vectors: Floats, strata: Ints) -> Floats:
     sums, sizes = members @ centred, np.bincount(strata).clip(1)[:, None]
     total = np.einsum("ij,ij->j", centred, centred).clip(1e-300)
     explained = ((sums**2 / sizes).sum(axis=0) / total).clip(1e-6, 0.95)
-    return centred * (explained / (1 - explained)) ** 0.25 / np.sqrt(1 - explained)
+    # Narrow columns, such as those of rare categories, are not blown up to the width of the rest.
+    within = np.sqrt(total.clip(np.median(total)) * (1 - explained) / len(strata))
+    return centred * (explained / (1 - explained)) ** 0.25 / within
