@@ -42,10 +42,12 @@ class Data:
         """
         keys = self.table.hashes()
         if self.target is not None:
-            keys = _mix(keys, _mix(GOLDEN, (self.target.values + 0.0).view(np.uint64)))
-        order = np.argsort(keys)
-        if np.diff(keys[order]).all():
-            return order
+            keys = _mix(keys, (self.target.values + 0.0).view(np.uint64))
+        # Sorting with each position in the lowest bits is several times quicker than argsort.
+        bits = len(keys).bit_length()
+        ranked = np.sort(keys >> bits << bits | np.arange(len(keys), dtype=np.uint64))
+        if np.diff(ranked >> bits).all():
+            return (ranked & (1 << bits) - 1).view(np.int64)
         # Copies may still differ in group or weight, and are numbered by those.
         extras = [self.weights, None if self.groups is None else self.groups.values]
         order = np.lexsort([np.arange(len(keys)), *(key for key in extras if key is not None)])
@@ -72,7 +74,7 @@ def read_data(
     )
 
 
-def _mix(keys: Array | np.uint64, more: Array) -> Array:
+def _mix(keys: Array, more: Array) -> Array:
     mixed = (keys + (more ^ more >> 32)) * GOLDEN
     mixed = (mixed ^ mixed >> 29) * GOLDEN
     return np.asarray(mixed ^ mixed >> 32)

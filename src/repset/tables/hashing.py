@@ -46,8 +46,10 @@ def _hash_sparse(values: Floats, columns: Ints, starts: Ints, hashes: Hashes) ->
 
 @step
 def _hash_cell(value: float, salt: np.uint64) -> np.uint64:
-    bits = _GAP if np.isnan(value) else np.float64(value).view(np.uint64)
-    return _mix(bits ^ salt) * np.uint64(value != 0)
+    """One multiplication, as this is most of a random sampler's time. Adding 0 turns −0 into 0."""
+    bits = _GAP if np.isnan(value) else np.float64(value + 0.0).view(np.uint64)
+    product = (bits ^ bits >> np.uint64(44)) * (salt | np.uint64(1))
+    return product ^ product >> np.uint64(32)
 
 
 @step
