@@ -87,7 +87,7 @@ class Adapter(WeightedClassifier):
 
     def _fit(self, data: Data) -> None:
         target = target_of(data)
-        self._present = np.flatnonzero(target.counts)
+        self._present: Ints = np.flatnonzero(target.counts)
         if len(self._present) > 1:
             # From a list, labels get a plain type: scikit-learn refuses numbers held as objects.
             self._labels = np.array(target.classes.tolist())

@@ -56,7 +56,7 @@ def _curves(values: Floats, labels: Ints, weights: Floats, n_classes: int) -> tu
         sums = np.bincount(labels, weights * terms, n_classes)
         return np.divide(sums, totals, out=np.full(n_classes, default), where=totals > 0)
 
-    mean = np.average(values, weights=weights)
-    variance = np.average((values - mean) ** 2, weights=weights)
+    mean = float(np.average(values, weights=weights))
+    variance = float(np.average((values - mean) ** 2, weights=weights))
     means = by_class(values, mean)
     return means, by_class((values - means[labels]) ** 2, variance).clip(LEAST_VARIANCE * variance)

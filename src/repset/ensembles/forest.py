@@ -111,4 +111,5 @@ class BalancedForest(Balanced):
     @property
     def feature_importances_(self) -> Floats:
         falls = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
-        return np.bincount(self._features.sources, falls / (falls.sum() or 1), self.n_features_in_)
+        by_column = np.bincount(self._features.sources, falls, self.n_features_in_)
+        return np.divide(by_column, float(falls.sum() or 1))

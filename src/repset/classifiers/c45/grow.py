@@ -23,11 +23,11 @@ def grow(sample: Sample, n_classes: int, min_leaf: float) -> Tree:
     while node >= 0:
         node, n_nodes, state = _grow(sample, tree, flow, gains, order, node, n_nodes)
         if state == NEEDS_NODES:
-            tree = Tree(*map(_doubled, tree))
+            tree = Tree._make(map(_doubled, tree))
             flow = flow._replace(spans=_doubled(flow.spans), shares=_doubled(flow.shares))
         elif state == NEEDS_ROOM:
             flow = flow._replace(lanes=_doubled(flow.lanes, 1), undivided=_doubled(flow.undivided))
-    return Tree(*(array[:n_nodes] for array in tree))
+    return Tree._make(array[:n_nodes] for array in tree)
 
 
 def _doubled(array: Array, axis: int = 0) -> Array:
@@ -39,11 +39,11 @@ def _grow(
     sample: Sample, tree: Tree, flow: Flow, gains: Gains, order: Ints, node: int, n_nodes: int
 ) -> tuple[int, int, int]:
     """Grow on from `node`. Returns the node to go on from, or -1; the tree's size; and a state."""
-    effort, root = 0, np.int64(0)
+    effort = 0
     while node >= 0 and effort < EFFORT:
         if n_nodes + len(flow.cursors) > len(tree.parent):
             return node, n_nodes, NEEDS_NODES
-        if node != root and not enter(sample, tree, flow, node):
+        if node > 0 and not enter(sample, tree, flow, node):
             return node, n_nodes, NEEDS_ROOM
         effort += count(sample, flow, node, tree.counts) * len(sample.values)
         total, errors = weigh(tree.counts, node)
@@ -51,7 +51,7 @@ def _grow(
         if errors > EPSILON and total > 2 * gains.min_leaf - EPSILON:
             column = best_column(sample, flow, gains, tree.counts, node, total)
         if column < 0:
-            node = following(tree, flow, node, root)
+            node = following(tree, flow, node, 0)
             continue
 
         tree.column[node], tree.first_child[node] = column, n_nodes

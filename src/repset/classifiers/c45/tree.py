@@ -52,7 +52,7 @@ def compacted(tree: Tree) -> Tree:
     kept = kept[: _list_nodes(tree, kept)]
     renumbered = np.zeros(tree.n_nodes, np.int64)
     renumbered[kept] = np.arange(len(kept))
-    tree = Tree(*(array[kept] for array in tree))
+    tree = Tree._make(array[kept] for array in tree)
     return tree._replace(first_child=renumbered[tree.first_child], parent=renumbered[tree.parent])
 
 
