@@ -98,3 +98,5 @@ from .splitting.schemes import KFold as KFold
 from .splitting.schemes import LeaveOneOut as LeaveOneOut
 from .splitting.schemes import RepeatedHoldout as RepeatedHoldout
 from .workflow.assessment.comparison import evaluate as evaluate
+from .workflow.assessment.preparation import prepare as prepare
+from .workflow.assessment.study import benchmark as benchmark

@@ -10,9 +10,11 @@ import sys
 from cyclopts import App, Parameter
 
 from repset.cli.balance import balance
+from repset.cli.benchmark import benchmark
 from repset.cli.compare import compare
 from repset.cli.evaluate import evaluate
 from repset.cli.methods import methods
+from repset.cli.prepare import prepare
 from repset.cli.select import select
 from repset.cli.split import split
 from repset.errors import InputError
@@ -30,6 +32,8 @@ for command in (
     split,
     compare,
     evaluate,
+    prepare,
+    benchmark,
     methods,
 ):
     app.command(command)

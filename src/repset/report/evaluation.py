@@ -16,7 +16,7 @@ def evaluation_summary(result: Evaluation) -> Document:
     return Document(result.verdict.text, blocks, evaluation_facts(result))
 
 
-def evidence(result: Evaluation) -> list[Block]:
+def evidence(result: Evaluation, title: str = "") -> list[Block]:
     scored = [outcome for outcome in result.candidates if not outcome.failure]
     measures = shown_measures(result)
     rows: list[list[str | int | float]] = []
@@ -28,7 +28,7 @@ def evidence(result: Evaluation) -> list[Block]:
         rows.append([name, first, *gain, *others, round(outcome.train_rows) or ""])
     first, *others = (heading(measure) for measure in measures)
     header = ["Candidate", first, "Gain", "95% interval", *others, "Rows"]
-    blocks: list[Block] = [Grid("", header, rows), _method(result)]
+    blocks: list[Block] = [Grid(title, header, rows), _method(result)]
     blocks += [f"{each.name} failed. {each.failure}" for each in result.candidates if each.failure]
     blocks += [f"{each.name}: {note}" for each in scored for note in each.notes]
     blocks += result.notes

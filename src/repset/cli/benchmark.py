@@ -1,0 +1,70 @@
+from dataclasses import asdict
+from pathlib import Path
+
+from repset.cli.options import AS_FOUND, Force, Jobs, Json, Positive, Reading, Seed
+
+
+def benchmark(
+    folder: Path,
+    /,
+    *,
+    target: str,
+    methods: list[str] | None = None,
+    models: list[str] | None = None,
+    measures: str = "auc,g-mean",
+    folds: int = 10,
+    repeats: int = 1,
+    once_above: int | None = None,
+    min_rows: int = 0,
+    max_rows: int | None = None,
+    groups: str | None = None,
+    scores: Path | None = None,
+    state: Path = Path("repset-benchmark.jsonl"),
+    positive: Positive = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    json: Json = False,
+    force: Force = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Rank methods, with one or more models, over a folder of tables.
+
+    After an interruption, run the same command again to go on.
+
+    Args:
+        folder: The tables.
+        target: The column to predict in each.
+        methods: As for `repset evaluate`; also none and threshold. By default none and its list.
+        models: As for `repset evaluate`, joined by commas. c45 by default.
+        measures: Those to summarise, joined by commas.
+        folds: The folds of a repeat, whose predictions are pooled.
+        repeats: How often the folds are made anew.
+        once_above: Tables with more rows than this get one repeat.
+        min_rows: Skip smaller tables.
+        max_rows: Skip larger tables.
+        groups: A column, such as a patient, whose rows never both train and test.
+        scores: Also write every measure of every repeat to this file, such as scores.csv.
+        state: The file that keeps finished scores for the next run.
+    """
+    from repset.cli.console import run
+    from repset.report.benchmark import benchmark_summary
+    from repset.workflow.assessment import study
+
+    options = asdict(reading) | {
+        "methods": methods,
+        "models": models or "c45",
+        "measures": measures,
+        "folds": folds,
+        "repeats": repeats,
+        "once_above": once_above,
+        "min_rows": min_rows,
+        "max_rows": max_rows,
+        "groups": groups,
+        "scores": scores,
+        "state": state,
+        "positive": positive,
+        "random_state": seed,
+        "n_jobs": jobs,
+        "force": force,
+    }
+    run(lambda: benchmark_summary(study.benchmark(folder, target, **options)), json)

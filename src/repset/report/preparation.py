@@ -1,0 +1,83 @@
+"""The summary of `prepare`."""
+
+from repset.evaluation.results import Preparation
+from repset.evaluation.verdict import NONE, THRESHOLD
+from repset.report.columns import columns_grid
+from repset.report.document import Block, Document, Grid
+from repset.report.evaluation import (
+    evaluation_facts,
+    evidence,
+    heading,
+    outcomes_facts,
+    shown_measures,
+)
+from repset.report.verdict import advice, interval, number, threshold_rule
+
+MOST_CLASSES = 6
+
+
+def preparation_summary(result: Preparation) -> Document:
+    evaluation = result.evaluation
+    labels = [str(label) for label in evaluation.classes]
+    parts = [
+        {
+            "name": name,
+            "rows": len(part),
+            "classes": dict(zip(labels, part.target.counts.tolist(), strict=True)),
+        }
+        for name, part in result.parts.items()
+        if part.target is not None
+    ]
+    blocks: list[Block] = [
+        _what_was_done(result),
+        *advice(evaluation),
+        _parts_grid(result, labels if len(labels) <= MOST_CLASSES else []),
+        *_test_scores(result),
+        *evidence(evaluation, "The comparison, without the test part"),
+        columns_grid(evaluation.columns),
+    ]
+    if result.files:
+        blocks.append(f"Wrote {', '.join(map(str, result.files))}.")
+    facts = evaluation_facts(evaluation) | {
+        "applied": NONE if result.sampler is None else result.verdict.use,
+        "parts": parts,
+        "test": outcomes_facts(result.test_outcomes),
+        "files": [str(file) for file in result.files],
+        **result.record,
+    }
+    return Document(result.verdict.text, blocks, facts)
+
+
+def _what_was_done(result: Preparation) -> str:
+    use, train = result.verdict.use, result.parts["train"]
+    if result.sampler is not None:
+        kept = len(result.sampler.sample_indices_)
+        made = f" and made {len(train) - kept:,}" * (len(train) > kept)
+        return (
+            f"In the training part, {use} kept {kept:,} of {len(result.before):,} rows{made}. "
+            "The other parts are untouched."
+        )
+    step = "" if use == NONE else " Train on it with class weights."
+    if use == THRESHOLD:
+        step = f" Train on it, and {threshold_rule(result.evaluation)}."
+    return f"The training part is left as it is.{step}"
+
+
+def _parts_grid(result: Preparation, labels: list[str]) -> Grid:
+    rows = [
+        (name, len(part), *part.target.counts.tolist()[: len(labels)])
+        for name, part in result.parts.items()
+        if part.target is not None
+    ]
+    return Grid("", ("Part", "Rows", *labels), rows)
+
+
+def _test_scores(result: Preparation) -> list[Block]:
+    measures = shown_measures(result.evaluation)
+    rows = [(o.name, *(o.scores[each.name] for each in measures)) for o in result.test_outcomes]
+    blocks: list[Block] = [
+        Grid("Scored once, on the test part", ("Candidate", *map(heading, measures)), rows)
+    ]
+    if lead := result.test_outcomes[0].gains.get(NONE):
+        blocks.append(f"The gain there is {number(lead.mean, '+')}, 95% interval {interval(lead)}.")
+    return blocks
