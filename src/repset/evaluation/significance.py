@@ -1,6 +1,7 @@
 """Is one model better than another on one data set? All tests are two-sided."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from repset.arrays import Floats
 from repset.errors import InputError
 
 ROUNDING = 1e-12
+MOST_ENUMERATED = 13
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,12 @@ def wilcoxon_test(differences: ArrayLike) -> Significance:
         return Significance(len(values) * (len(values) + 1) / 4, 1.0)
     # Differences that are equal on paper must tie.
     values = np.round(values / np.abs(values).max() / ROUNDING)
+    if len(values) <= MOST_ENUMERATED:  # given ties, SciPy does this too, but takes seconds
+        ranks = stats.rankdata(np.abs(values))
+        signed = np.sign(values) * ranks
+        sums = np.array(list(product((-1, 1), repeat=len(values)))) @ signed
+        lead = abs(signed.sum())
+        return Significance(float(ranks.sum() - lead) / 2, float(np.mean(np.abs(sums) >= lead)))
     result = stats.wilcoxon(values, zero_method="zsplit")
     return Significance(float(result.statistic), float(result.pvalue))
 
