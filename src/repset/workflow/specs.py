@@ -47,8 +47,14 @@ def by_label(given: Any) -> dict[str, Any]:
 
 def _split(text: str) -> Iterable[str]:
     """A comma parts two specs, unless it is inside brackets or a KEY= follows it."""
-    specs = re.split(r",(?!\s*[\w-]+\s*=)(?![^\[({]*[\])}])", text)
-    return (spec.strip() for spec in specs if spec.strip())
+    spec = ""
+    for piece in re.split(r",(?!\s*[\w-]+\s*=)", text):
+        spec = f"{spec},{piece}" if spec else piece.strip()
+        if spec and sum(map(spec.count, "[({")) <= sum(map(spec.count, "])}")):
+            yield spec
+            spec = ""
+    if spec:
+        raise InputError(f"A bracket is left open in {spec!r}.")
 
 
 def _label(item: Any) -> str:

@@ -14,6 +14,7 @@ from repset.evaluation.threshold import with_cutoffs
 from repset.evaluation.verdict import (
     CHANCE,
     NONE,
+    RANDOM_CUT,
     THRESHOLD,
     Outcome,
     allowing_for_luck,
@@ -139,7 +140,9 @@ class Scoring:
 
     def clear_losers(self, trials: Mapping[str, Sequence[Trial]], names: Iterable[str]) -> set[str]:
         """The methods among `names` that trail the leader by more than a plain 95% interval."""
-        outcomes = [self.outcome(name, trials[name]) for name in names]
+        if RANDOM_CUT in trials:  # cuts race each other, not the whole table
+            names = set(names) - {NONE}
+        outcomes = [self.outcome(name, trials[name]) for name in sorted(names)]
         leader = max(outcomes, key=lambda each: self.measure.sign * each.score)
         return {
             each.name
