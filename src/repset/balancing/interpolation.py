@@ -8,8 +8,9 @@ import numpy as np
 from repset.arrays import Array, Floats, Ints
 from repset.errors import InputError, warn
 from repset.neighbors import Search, vote
-from repset.sampler import Choice, DistanceSampler, Made, OverSampler, Rows, Seeded
+from repset.sampler import Census, Choice, DistanceSampler, Made, OverSampler, Rows, Seeded
 
+BETWEEN_NEIGHBORS = "between a row and a neighbour of its class"
 BLOCK_CELLS = 1 << 14  # at a time, to stay in the cache
 
 
@@ -44,7 +45,7 @@ class Interpolator(Seeded, OverSampler, DistanceSampler):
         return Choice.adding(len(rows), [interpolate(rows, part) for part in steps])
 
 
-def refuse_lone_rows(rows: Rows, labels: Iterable[int], method: str) -> None:
+def refuse_lone_rows(rows: Census, labels: Iterable[int], method: str) -> None:
     for label in labels:
         if rows.counts[label] == 1:
             raise InputError(
@@ -53,7 +54,7 @@ def refuse_lone_rows(rows: Rows, labels: Iterable[int], method: str) -> None:
             )
 
 
-def usable_k(rows: Rows, label: int, k: int) -> int:
+def usable_k(rows: Census, label: int, k: int) -> int:
     """k, or as many neighbours as the class has to offer."""
     if k < (size := int(rows.counts[label])):
         return k
@@ -105,7 +106,7 @@ def plain_steps(rows: Rows, label: int, k: int, count: int, because: str = "") -
     if because:
         warn(f"{because}, so its {count:,} new rows come from plain SMOTE.")
     circles = circles_within(rows, k, rows.of_class(label))
-    return draw_steps(rows, circles, count, "between a row and a neighbour of its class")
+    return draw_steps(rows, circles, count, BETWEEN_NEIGHBORS)
 
 
 def interpolate(rows: Rows, steps: Steps) -> Made:

@@ -1,18 +1,46 @@
 """KNN under-sampling (Beckmann, Ebecken and de Lima 2015), alone and before a random draw."""
 
-from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from math import sqrt
-from typing import Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from repset.arrays import Ints, Mask
-from repset.balancing.random_under import NOT_DRAWN
+from repset.arrays import Ints
+from repset.balancing.overlap import Overlap, OverlapInMemory
 from repset.errors import InputError, warn
-from repset.neighbors import TIE, Search
-from repset.sampler import Choice, Cleaner, Count, DistanceSampler, Rows, Seeded, UnderSampler
+from repset.sampler import (
+    Census,
+    Choice,
+    Cleaner,
+    Count,
+    DistanceSampler,
+    Rows,
+    Seeded,
+    UnderSampler,
+)
 
 LARGE_CLASS = 1.5
+
+Kind = TypeVar("Kind", bound=Overlap[Any])
+
+
+@dataclass(frozen=True)
+class Cuts(Generic[Kind]):
+    """Each reduced class's overlap and threshold, and any sizes to draw down to afterwards."""
+
+    k: int
+    by_class: dict[int, tuple[Kind, int]]
+    sizes: Ints | None = None
+
+    def details(self, rows: Census) -> dict[str, Any]:
+        thresholds = {
+            rows.name(label): int(threshold) if threshold <= self.k else None
+            for label, (_, threshold) in self.by_class.items()
+        }
+        return {"n_neighbors": int(self.k), "threshold": thresholds}
 
 
 class KNNUnd(Cleaner, DistanceSampler):
@@ -35,18 +63,22 @@ class KNNUnd(Cleaner, DistanceSampler):
     threshold: Count | Literal["auto"] = "auto"
 
     def _choose(self, rows: Rows) -> Choice:
+        return _choice(rows, self.cuts(rows, partial(OverlapInMemory, rows)))
+
+    def cuts(self, rows: Census, overlap_of: Callable[[int, Ints, int], Kind]) -> Cuts[Kind]:
+        """Settle k and t. `overlap_of` takes a class, all the reduced classes, and k."""
         k = round(sqrt(len(rows))) | 1 if self.n_neighbors == "auto" else self.n_neighbors
         if self.threshold != "auto":
             _check_threshold(self.threshold, k)
-        outcome = _Outcome(rows, k, reduced=self._large_classes(rows))
-        for label in outcome.reduced:
-            overlap = outcome.overlap(label)
-            outcome.remove(label, overlap, self._threshold(overlap, rows, label))
-        if len(outcome.reduced) and outcome.kept.all():
+        reduced, by_class = self._large_classes(rows), {}
+        for label in reduced.tolist():
+            overlap = overlap_of(label, reduced, k)
+            by_class[label] = overlap, self._threshold(overlap, rows, label)
+        if by_class and all(overlap.left(t) == overlap.size for overlap, t in by_class.values()):
             warn(f"Nothing was removed, with k = {k}. To reach a given ratio, use knn-und-random.")
-        return outcome.choice()
+        return Cuts(k, by_class)
 
-    def _large_classes(self, rows: Rows) -> Ints:
+    def _large_classes(self, rows: Census) -> Ints:
         if not (isinstance(self.sampling_strategy, str) and self.sampling_strategy == "auto"):
             if len(classes := self._classes(rows)) == len(rows.classes):
                 raise InputError("sampling_strategy must leave one class out, as the minority.")
@@ -58,7 +90,7 @@ class KNNUnd(Cleaner, DistanceSampler):
             warn(f"There is nothing to reduce: no class is {times} the smallest.")
         return large
 
-    def _threshold(self, overlap: "Overlap", rows: Rows, label: int) -> int:
+    def _threshold(self, overlap: Overlap[Any], rows: Census, label: int) -> int:
         smallest = int(rows.counts[rows.classes].min())
         if self.threshold == "auto":
             safe = overlap.lowest_leaving(smallest)
@@ -92,16 +124,16 @@ class KNNUndRandom(Seeded, UnderSampler, DistanceSampler):
     threshold: Count = 2
 
     def _choose(self, rows: Rows) -> Choice:
+        return _choice(rows, self.cuts(rows, partial(OverlapInMemory, rows)))
+
+    def cuts(self, rows: Census, overlap_of: Callable[[int, Ints, int], Kind]) -> Cuts[Kind]:
         _check_threshold(self.threshold, self.n_neighbors)
-        sizes = self._sizes(rows)
-        outcome = _Outcome(rows, self.n_neighbors, reduced=np.flatnonzero(sizes < rows.counts))
-        for label in outcome.reduced:
-            overlap = outcome.overlap(label)
-            outcome.remove(label, overlap, overlap.lowest_leaving(sizes[label], self.threshold))
-            left = np.flatnonzero(outcome.kept & (rows.labels == label))
-            undrawn = rows.rng.permutation(left)[sizes[label] :]
-            outcome.kept[undrawn], outcome.reasons[undrawn] = False, NOT_DRAWN
-        return outcome.choice()
+        sizes, by_class = self._sizes(rows), {}
+        reduced = np.flatnonzero(sizes < rows.counts)
+        for label in reduced.tolist():
+            overlap = overlap_of(label, reduced, self.n_neighbors)
+            by_class[label] = overlap, overlap.lowest_leaving(sizes[label], self.threshold)
+        return Cuts(self.n_neighbors, by_class, sizes)
 
 
 def _check_threshold(threshold: int, k: int) -> None:
@@ -109,69 +141,16 @@ def _check_threshold(threshold: int, k: int) -> None:
         raise InputError(f"threshold must be from 1 to n_neighbors, here {k}; not {threshold}.")
 
 
-class Overlap:
-    """Which of `rows` have at least t rows of `minority` among their k nearest, for any t.
-
-    That holds exactly when fewer than k rows are closer than the t-th nearest of the minority,
-    which needs no lists of neighbours. A higher t removes a subset of what a lower one does, so
-    each new t searches only among the rows that the known ones leave open. At k + 1, none go.
-    """
-
-    def __init__(self, search: Search, rows: Ints, minority: Ints, k: int) -> None:
-        self.search, self.rows, self.minority, self.k = search, rows, minority, k
-        self.nearest, self.distance = np.full(len(rows), -1), np.full(len(rows), np.nan)
-        self._removed = {0: np.ones(len(rows), dtype=bool), k + 1: np.zeros(len(rows), dtype=bool)}
-
-    def removed(self, threshold: int) -> Mask:
-        if threshold not in self._removed:
-            possibly = self._removed[max(t for t in self._removed if t < threshold)]
-            surely = self._removed[min(t for t in self._removed if t > threshold)]
-            removed, undecided = surely.copy(), possibly & ~surely
-            if threshold <= len(self.minority):
-                asking = self.rows[undecided]
-                rows, distances = self.search.first_and_kth(threshold, asking, self.minority)
-                self.nearest[undecided], self.distance[undecided] = rows[:, 0], distances[:, 0]
-                radius = distances[:, -1] / (1 + TIE)
-                removed[undecided] = self.search.count_closer(radius, asking, cap=self.k) < self.k
-            self._removed[threshold] = removed
-        return self._removed[threshold]
-
-    def left(self, threshold: int) -> int:
-        return len(self.rows) - int(np.count_nonzero(self.removed(threshold)))
-
-    def lowest_leaving(self, size: int, start: int = 1) -> int:
-        """The lowest threshold, from `start` up, that leaves at least `size` rows."""
-        low = high = start
-        while high <= self.k and self.left(high) < size:
-            low, high = high + 1, min(2 * high, self.k + 1)
-        return bisect_left(range(high), size, low, key=self.left)
-
-
-class _Outcome:
-    """The removals from the `reduced` classes so far. All other classes are the minority."""
-
-    def __init__(self, rows: Rows, k: int, reduced: Ints) -> None:
-        self.rows, self.k, self.reduced = rows, k, reduced
-        self.minority = np.flatnonzero(~np.isin(rows.labels, reduced))
-        self.kept = np.ones(len(rows), dtype=bool)
-        self.reasons = np.empty(len(rows), dtype=object)
-        self.neighbor, self.distance = np.full(len(rows), -1), np.full(len(rows), np.nan)
-        self.thresholds: dict[object, int | None] = {}
-
-    def overlap(self, label: int) -> Overlap:
-        return Overlap(self.rows.search, self.rows.of_class(label), self.minority, self.k)
-
-    def remove(self, label: int, overlap: Overlap, threshold: int) -> None:
-        gone = overlap.rows[overlap.removed(threshold)]
-        self.kept[gone] = False
-        self.reasons[gone] = f"{threshold} or more minority rows among its {self.k} nearest"
-        self.neighbor[overlap.rows], self.distance[overlap.rows] = overlap.nearest, overlap.distance
-        self.thresholds[self.rows.name(label)] = int(threshold) if threshold <= self.k else None
-
-    def choice(self) -> Choice:
-        why_kept = np.array(["away from the minority"], dtype=object).repeat(len(self.rows))
-        why_kept[self.minority] = "its class is not reduced"
-        details = {"n_neighbors": int(self.k), "threshold": self.thresholds}
-        return Choice(
-            self.kept, self.reasons, why_kept, self.neighbor, self.distance, details=details
-        )
+def _choice(rows: Rows, cuts: Cuts[OverlapInMemory]) -> Choice:
+    kept, reasons = np.ones(len(rows), dtype=bool), np.empty(len(rows), dtype=object)
+    why_kept = np.array(["its class is not reduced"], dtype=object).repeat(len(rows))
+    neighbor, distance = np.full(len(rows), -1), np.full(len(rows), np.nan)
+    for label, (overlap, threshold) in cuts.by_class.items():
+        members, removed = overlap.rows, overlap.removed(threshold)
+        why_kept[members], kept[members] = "away from the minority", ~removed
+        reasons[members[removed]] = f"{threshold} or more minority rows among its {cuts.k} nearest"
+        neighbor[members], distance[members] = overlap.nearest, overlap.distance
+        if cuts.sizes is not None:
+            undrawn = rows.rng.permutation(members[~removed])[cuts.sizes[label] :]
+            kept[undrawn], reasons[undrawn] = False, "not drawn at random"
+    return Choice(kept, reasons, why_kept, neighbor, distance, details=cuts.details(rows))

@@ -2,6 +2,8 @@ from pathlib import Path
 
 from repset.cli.options import (
     AS_FOUND,
+    NO_CLUSTER,
+    Cluster,
     Force,
     Json,
     Positive,
@@ -27,15 +29,16 @@ def balance(
     json: Json = False,
     force: Force = False,
     reading: Reading = AS_FOUND,
+    cluster: Cluster = NO_CLUSTER,
 ) -> None:
     """Even out the classes of a training table.
 
     Balance only the rows that a model will train on, never those that will test it.
 
     Args:
-        file: The table.
+        file: The table, or a folder of Parquet files.
         target: The column that holds the classes.
-        out: The file to write. Its extension picks the format.
+        out: The file to write. Its extension picks the format. From a folder, a folder.
         method: One of `repset methods`.
         ratio: Minority ÷ majority afterwards, for methods that take a size. 1 by default.
         record: Also write each row's fate, and the reason, to this file.
@@ -45,5 +48,8 @@ def balance(
     from repset.workflow.sampling import sample_file
 
     sampler = make_for("balance", method, parse_settings(settings), seed, ratio)
+    if cluster.is_needed(file):
+        job = cluster.job(reading, file, out, force, target, positive, record=record)
+        return run(lambda: job.balance(sampler), json)
     read = reading.reader(target=target, positive=positive)
-    run(lambda: sample_file(sampler, file, read, out, record, force), json)
+    return run(lambda: sample_file(sampler, file, read, out, record, force), json)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
@@ -11,6 +12,7 @@ from repset.errors import InputError
 from repset.workflow.specs import literal
 
 if TYPE_CHECKING:
+    from repset.workflow.partitioned import FolderJob
     from repset.workflow.source import Source
 
 Seed = Annotated[
@@ -71,6 +73,32 @@ class Reading:
 
 
 AS_FOUND = Reading()
+
+
+@Parameter(name="*", group="Beyond one machine")
+@dataclass(frozen=True)
+class Cluster:
+    """Where to work on a folder of Parquet files.
+
+    Args:
+        workers: Start this many worker processes on this machine. 1 by default, for a folder.
+        scheduler: Use the Dask scheduler at this address, and its workers.
+    """
+
+    workers: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
+    scheduler: str | None = None
+
+    def is_needed(self, path: Path) -> bool:
+        return self != NO_CLUSTER or (path.is_dir() and any(path.rglob("*.parquet")))
+
+    def job(self, reading: Reading, *arguments: Any, **unsupported: Any) -> "FolderJob":
+        from repset.workflow.partitioned import FolderJob
+
+        options = {"reading": asdict(reading), "unsupported": unsupported, **asdict(self)}
+        return FolderJob(*arguments, **options)
+
+
+NO_CLUSTER = Cluster()
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:

@@ -2,6 +2,8 @@ from pathlib import Path
 
 from repset.cli.options import (
     AS_FOUND,
+    NO_CLUSTER,
+    Cluster,
     Force,
     Json,
     Positive,
@@ -29,11 +31,12 @@ def split(
     json: Json = False,
     force: Force = False,
     reading: Reading = AS_FOUND,
+    cluster: Cluster = NO_CLUSTER,
 ) -> None:
     """Divide a table into training, validation and test files, or into folds.
 
     Args:
-        file: The table.
+        file: The table, or a folder of Parquet files.
         out: The folder for the parts. With --folds, a file or a folder.
         target: The column to predict, of classes or numbers.
         method: One of `repset methods`. By default stratified, or random without a target.
@@ -48,5 +51,11 @@ def split(
 
     parameters = {"random_state": seed} | parse_settings(settings)
     splitter = make_splitter(method, target is not None, **parameters)
+    if cluster.is_needed(file):
+        local = {"folds": folds, "groups": groups, "record": record}
+        job = cluster.job(reading, file, out, force, target, positive, **local)
+        return run(lambda: job.split(splitter, sizes), json)
     read = reading.reader(target=target, groups=groups, positive=positive)
-    run(lambda: split_file(splitter, file, read, out, sizes, folds, record, seed, force), json)
+    return run(
+        lambda: split_file(splitter, file, read, out, sizes, folds, record, seed, force), json
+    )

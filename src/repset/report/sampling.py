@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from repset.arrays import Array, Ints
 from repset.report.columns import columns_facts, columns_grid
 from repset.report.document import Block, Document, Grid
 from repset.sampler import Data, DistanceParameters, Sampler
@@ -17,8 +18,21 @@ def sampling_summary(
     sampler: Sampler, before: Data, after: Data, columns: Sequence[Column], notes: Sequence[str]
 ) -> Document:
     kept = len(sampler.sample_indices_)
-    made = len(after) - kept
-    classes = _class_counts(before, after)
+    classes = []
+    if before.target is not None and after.target is not None:
+        classes = class_counts(before.target.classes, before.target.counts, after.target.counts)
+    return counts_summary(sampler, len(before), kept, len(after) - kept, classes, columns, notes)
+
+
+def counts_summary(
+    sampler: Sampler,
+    before: int,
+    kept: int,
+    made: int,
+    classes: list[dict[str, Any]],
+    columns: Sequence[Column],
+    notes: Sequence[str],
+) -> Document:
     settings = sampler.details_ | distance_settings(sampler)
     notes = [*notes, *sampler.notes_]
 
@@ -30,13 +44,13 @@ def sampling_summary(
             blocks.append(f"--json lists the other {len(rows) - MOST_CLASSES:,} classes.")
     if settings:
         blocks.append(f"Settings: {settings_text(settings)}.")
-    blocks += [*notes, columns_grid(columns)]
+    blocks += [*notes, columns_grid(columns)] if columns else notes
 
-    lead = f"{sampler.name} kept {kept:,} of {len(before):,} rows"
+    lead = f"{sampler.name} kept {kept:,} of {before:,} rows"
     facts = {
         "method": sampler.name,
         "settings": settings,
-        "rows": {"before": len(before), "after": len(after), "kept": kept, "made": made},
+        "rows": {"before": before, "after": kept + made, "kept": kept, "made": made},
         "classes": classes,
         "columns": columns_facts(columns),
         "notes": notes,
@@ -66,11 +80,8 @@ def settings_text(settings: Mapping[str, Any]) -> str:
     return ", ".join(parts)
 
 
-def _class_counts(before: Data, after: Data) -> list[dict[str, Any]]:
-    if before.target is None or after.target is None:
-        return []
-    counts = before.target.classes, before.target.counts, after.target.counts
+def class_counts(labels: Array, before: Ints, after: Ints) -> list[dict[str, Any]]:
     return [
         {"class": label, "before": was, "after": now}
-        for label, was, now in zip(*(array.tolist() for array in counts), strict=True)
+        for label, was, now in zip(labels.tolist(), before.tolist(), after.tolist(), strict=True)
     ]

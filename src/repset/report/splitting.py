@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from repset.arrays import Array, Ints
 from repset.evaluation.energy import Energy
 from repset.report.columns import columns_facts, columns_grid
 from repset.report.document import Block, Document, Grid
@@ -51,6 +52,22 @@ def split_summary(
     return Document(lead, blocks, facts)
 
 
+def quota_summary(
+    splitter: Splitter, names: Sequence[str], labels: Array, quotas: Ints, folders: Sequence[Path]
+) -> Document:
+    """The summary of a split of which only the `quotas`, classes × parts, are at hand."""
+    total = int(quotas.sum())
+    parts = [
+        {"name": name, "rows": size, "share": size / total, "classes": _classes(labels, counts)}
+        for name, size, counts in zip(names, quotas.sum(axis=0).tolist(), quotas.T, strict=True)
+    ]
+    note = "Held-out rows were not checked for copies in training."
+    blocks = [*parts_grids(parts), note, f"Wrote {', '.join(map(str, folders))}."]
+    facts = {"method": splitter.name, "rows": total, "parts": parts, "files": folders}
+    lead = f"{splitter.name} divided {total:,} rows into {len(parts):,} parts."
+    return Document(lead, blocks, facts | {"notes": [note]})
+
+
 def parts_facts(data: Data, partition: Partition) -> list[dict[str, Any]]:
     plan, target, parts = partition.plan, data.target, []
     for name, asked, rows, copies in zip(
@@ -68,13 +85,17 @@ def parts_facts(data: Data, partition: Partition) -> list[dict[str, Any]]:
         if target is not None and target.is_numeric:
             part["target"] = {"mean": target.values[rows].mean(), "sd": target.values[rows].std()}
         elif target is not None:
-            counts = zip(target.classes.tolist(), target.take(rows).counts.tolist(), strict=True)
-            part["classes"] = [
-                {"class": label, "rows": count, "share": count / len(rows)}
-                for label, count in counts
-            ]
+            part["classes"] = _classes(target.classes, target.take(rows).counts)
         parts.append(part)
     return parts
+
+
+def _classes(labels: Array, counts: Ints) -> list[dict[str, Any]]:
+    total = int(counts.sum())
+    return [
+        {"class": label, "rows": count, "share": count / total}
+        for label, count in zip(labels.tolist(), counts.tolist(), strict=True)
+    ]
 
 
 def parts_grids(parts: Sequence[dict[str, Any]]) -> list[Block]:
@@ -100,7 +121,9 @@ def _line(part: dict[str, Any]) -> dict[str, Any]:
         line["Groups"] = part["groups"]
     if "target" in part:
         line["Target mean ± sd"] = "{mean:.4g} ± {sd:.4g}".format(**part["target"])
-    return line | {"With a copy in training": part["copies_in_training"]}
+    if "copies_in_training" in part:
+        line["With a copy in training"] = part["copies_in_training"]
+    return line
 
 
 def _likeness(energy: Energy) -> str:

@@ -4,6 +4,7 @@ A method subclasses `Sampler` and fills one hook, which takes `Rows` and returns
 """
 
 from repset.sampler.base import DistanceSampler, Sampler
+from repset.sampler.census import Census
 from repset.sampler.chain import Chain
 from repset.sampler.choice import Choice, Made
 from repset.sampler.data import Data, read_data
@@ -20,6 +21,7 @@ from repset.sampler.strategy import Cleaner, OverSampler, UnderSampler
 
 __all__ = [
     "Between",
+    "Census",
     "Chain",
     "Choice",
     "Cleaner",

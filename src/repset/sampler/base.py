@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from repset.errors import InputError, listing, warn
+from repset.sampler.census import Census
 from repset.sampler.choice import Choice
 from repset.sampler.data import Data, read_data
 from repset.sampler.parameters import DistanceParameters, TableParameters
 from repset.sampler.rows import Rows
-from repset.tables import Table, Target
+from repset.tables import Column, Table, Target
 
 Job: TypeAlias = Literal["balance", "select"]
 
@@ -79,13 +80,17 @@ class Sampler(TableParameters):
         self.choice_ = self._decide(data)
         result = self.choice_.apply(data)
         self.n_rows_in_ = len(data)
-        self.columns_ = data.table.columns
         self.sample_indices_ = self.choice_.positions
         self.sample_weight_ = result.weights
-        self.details_, self.notes_ = self.choice_.details, self.choice_.notes
-        for name, value in self.details_.items():
-            setattr(self, f"{name}_", value)
+        self._describe(data.table.columns, self.choice_.details, self.choice_.notes)
         return result
+
+    def _describe(
+        self, columns: tuple[Column, ...], details: dict[str, Any], notes: tuple[str, ...] = ()
+    ) -> None:
+        self.columns_, self.details_, self.notes_ = columns, details, notes
+        for name, value in details.items():
+            setattr(self, f"{name}_", value)
 
     @property
     def record_(self) -> pa.Table:
@@ -99,7 +104,7 @@ class Sampler(TableParameters):
     def _decide(self, data: Data) -> Choice:
         rows = Rows(data, self)
         if self.needs_classes:
-            _check_classes(rows)
+            check_classes(rows)
         choice = self._choose(rows)
         if rows.has_classes:
             choice = _with_every_class(choice, rows)
@@ -110,7 +115,7 @@ class DistanceSampler(DistanceParameters, Sampler):
     """A sampler that uses `rows.search`."""
 
 
-def _check_classes(rows: Rows) -> None:
+def check_classes(rows: Census) -> None:
     if rows.target.is_numeric:
         raise InputError("This method needs classes, but the target is a measured number.")
     if len(rows.classes) < 2:

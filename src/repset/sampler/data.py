@@ -42,7 +42,7 @@ class Data:
         """
         keys = self.table.hashes()
         if self.target is not None:
-            keys = _mix(keys, (self.target.values + 0.0).view(np.uint64))
+            keys = mix(keys, (self.target.values + 0.0).view(np.uint64))
         # Sorting with each position in the lowest bits is several times quicker than argsort.
         bits = len(keys).bit_length()
         ranked = np.sort(keys >> bits << bits | np.arange(len(keys), dtype=np.uint64))
@@ -52,7 +52,7 @@ class Data:
         extras = [self.weights, None if self.groups is None else self.groups.values]
         order = np.lexsort([np.arange(len(keys)), *(key for key in extras if key is not None)])
         keys, numbers = keys[order], copy_numbers(keys[order]).astype(np.uint64)
-        return order[np.argsort(np.where(numbers, _mix(keys, numbers), keys))]
+        return order[np.argsort(np.where(numbers, mix(keys, numbers), keys))]
 
 
 def read_data(
@@ -74,7 +74,7 @@ def read_data(
     )
 
 
-def _mix(keys: Array, more: Array) -> Array:
+def mix(keys: Array, more: Array) -> Array:
     mixed = (keys + (more ^ more >> 32)) * GOLDEN
     mixed = (mixed ^ mixed >> 29) * GOLDEN
     return np.asarray(mixed ^ mixed >> 32)

@@ -1,21 +1,20 @@
 """What a method gets to work on."""
 
-from copy import copy
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from repset.arrays import Floats, Int, Ints
 from repset.errors import InputError
 from repset.neighbors import Search
+from repset.sampler.census import Census
 from repset.sampler.data import Data
 from repset.sampler.parameters import DistanceParameters, Parameters, Seeded, generator
 from repset.space import Points, Space
 from repset.tables import Target
 
 
-class Rows:
+class Rows(Census):
     """The data in canonical order, so that a tie settled by position ignores the caller's order.
 
     The space, the search and the random generator follow the parameters of `method`, and are set
@@ -60,20 +59,14 @@ class Rows:
 
     @cached_property
     def counts(self) -> Ints:
-        """The rows in each class. A fold may have none of some."""
         return self.target.counts
 
     @property
-    def classes(self) -> Ints:
-        """The classes that have rows."""
-        return np.flatnonzero(self.counts)
+    def n_columns(self) -> int:
+        return len(self.data.table.columns)
 
     def of_class(self, label: Int) -> Ints:
         return np.flatnonzero(self.labels == label)
-
-    def name(self, label: Int) -> Any:
-        """What the user calls a class."""
-        return self.target.classes[label : label + 1].tolist()[0]
 
     @property
     def values(self) -> Floats:
@@ -102,9 +95,7 @@ class Rows:
 
     def search_of(self, members: Ints) -> Search:
         """A search of these rows alone, numbered from 0, with the distances of the whole table."""
-        part = copy(self.space)
-        part.points = self.points.take(members)
-        return Search(part, self._distances.n_jobs)
+        return Search(self.space.holding(self.points.take(members)), self._distances.n_jobs)
 
     @cached_property
     def rng(self) -> np.random.Generator:

@@ -10,8 +10,8 @@ import numpy as np
 from repset.arrays import Ints
 from repset.errors import InputError, warn
 from repset.sampler.base import Sampler
+from repset.sampler.census import Census
 from repset.sampler.parameters import Share
-from repset.sampler.rows import Rows
 from repset.tables.table import MAX_DENSE_CELLS
 
 MAX_MADE_ROWS = 20_000_000
@@ -34,7 +34,7 @@ class Cleaner(Sampler):
 
     sampling_strategy: Classes = "auto"
 
-    def _classes(self, rows: Rows) -> Ints:
+    def _classes(self, rows: Census) -> Ints:
         if isinstance(self.sampling_strategy, str):
             classes = _by_rule(self.sampling_strategy, rows, auto="not minority")
         else:
@@ -59,7 +59,7 @@ class SizedSampler(Sampler):
     def _gives_counts(self) -> bool:
         return isinstance(self.sampling_strategy, Mapping) or callable(self.sampling_strategy)
 
-    def _asked(self, rows: Rows, size_at: Callable[[Fraction], Fraction]) -> Ints:
+    def _asked(self, rows: Census, size_at: Callable[[Fraction], Fraction]) -> Ints:
         """The size asked for each class, where `size_at` gives the size for a ratio."""
         strategy, sizes = self.sampling_strategy, rows.counts.copy()
         if callable(strategy):
@@ -88,7 +88,7 @@ class UnderSampler(SizedSampler):
         sampling_strategy_: The number of rows that each reduced class keeps.
     """
 
-    def _sizes(self, rows: Rows) -> Ints:
+    def _sizes(self, rows: Census) -> Ints:
         """The number of rows that each class keeps."""
         smallest, largest = int(rows.counts[rows.classes].min()), int(rows.counts.max())
         asked = self._asked(rows, lambda ratio: smallest / ratio)
@@ -115,7 +115,7 @@ class OverSampler(SizedSampler):
         sampling_strategy_: The number of rows made for each class that grows.
     """
 
-    def _additions(self, rows: Rows, dense: bool = True) -> dict[int, int]:
+    def _additions(self, rows: Census, dense: bool = True) -> dict[int, int]:
         """How many rows to make for each class that grows. `dense` rows store every cell."""
         smallest, largest = int(rows.counts[rows.classes].min()), int(rows.counts.max())
         asked = self._asked(rows, lambda ratio: largest * ratio)
@@ -132,7 +132,7 @@ class OverSampler(SizedSampler):
                 f"There is nothing to add: with {smallest:,} rows in the smallest class and "
                 f"{largest:,} in the largest, no class is below the size asked for."
             )
-        width = len(rows.data.table.columns) if dense else 1
+        width = rows.n_columns if dense else 1
         limit = max(len(rows), min(MAX_MADE_ROWS, MAX_DENSE_CELLS // width))
         if (total := sum(additions.values())) > limit:
             raise InputError(
@@ -143,11 +143,11 @@ class OverSampler(SizedSampler):
         return additions
 
 
-def _by_name(counts: Ints, classes: Ints, rows: Rows) -> dict[Any, int]:
+def _by_name(counts: Ints, classes: Ints, rows: Census) -> dict[Any, int]:
     return {rows.name(label): int(counts[label]) for label in classes}
 
 
-def _by_rule(rule: str, rows: Rows, auto: str) -> Ints:
+def _by_rule(rule: str, rows: Census, auto: str) -> Ints:
     classes, counts = rows.classes, rows.counts[rows.classes]
     # Of classes that are equally large, the first is the minority and the last the majority.
     minority, majority = classes[np.argsort(counts, kind="stable")[[0, -1]]]

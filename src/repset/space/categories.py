@@ -3,6 +3,7 @@
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.space.sums import Total
 
 
 class Categories:
@@ -12,13 +13,19 @@ class Categories:
     column j has the code -1 - j, which indexes a table from its end.
     """
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Floats, total: Total) -> None:
         self._unseen = np.fmax.reduce(values, axis=0, initial=-1).astype(np.int32) + 1
         self._first = np.cumsum(self._unseen + 1) - self._unseen - 1
-        self._shares = []
-        for column, unseen in zip(values.T, self._unseen, strict=True):
-            known = column[~np.isnan(column)].astype(np.intp)
-            self._shares.append(np.bincount(known, minlength=unseen + 1) / len(known))
+        counts = np.split(total(self._count), self._first[1:]) if len(self._first) else []
+        self._shares = [levels / levels.sum() for levels in counts]
+
+    def _count(self, values: Floats) -> Ints:
+        return np.concatenate(
+            [
+                np.bincount(column[~np.isnan(column)].astype(np.intp), minlength=unseen + 1)
+                for column, unseen in zip(values.T, self._unseen, strict=True)
+            ]
+        )
 
     def encode(self, values: Floats) -> Ints:
         codes = np.minimum(values, self._unseen) + self._first

@@ -1,6 +1,7 @@
 """Every metric, as a way of encoding rows."""
 
-from typing import Literal, TypeAlias, get_args
+from copy import copy
+from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from repset.errors import InputError, unknown
 from repset.space.categories import Categories, ClassProfiles
 from repset.space.points import Form, Points
 from repset.space.scaling import Scale, fit_scaling
+from repset.space.sums import Total, exact_means
 from repset.space.whitening import fit_whitening
 from repset.tables import Kind, Table
 
@@ -19,6 +21,9 @@ Metric: TypeAlias = Literal[
 # These metrics define their own scaling, and their own rule for gaps.
 OWN_SCALE: dict[Metric, Scale] = {"heom": "range", "hvdm": "standard", "gower": "range"}
 FORMS = {"manhattan": Form.ABSOLUTE, "gower": Form.MEAN_OF_KNOWN}
+# These need no more of a table than its extremes and some sums, so its parts can lie apart.
+METRICS_IN_PARTS = ("euclidean", "manhattan", "cosine", "heom", "gower")
+SCALES_IN_PARTS = ("range", None)
 HVDM_DEVIATIONS = 4
 SECONDS_PER_DAY = 86_400
 
@@ -26,7 +31,8 @@ SECONDS_PER_DAY = 86_400
 class Space:
     """A metric fitted on the rows of `table`, which `points` holds encoded.
 
-    `labels` are class codes, which only HVDM needs.
+    `labels` are class codes, which only HVDM needs. With `total`, the metric is that of a larger
+    table in parts, and `table` need only show each column's extremes, and a gap if it has any.
     """
 
     def __init__(
@@ -35,6 +41,7 @@ class Space:
         metric: Metric = "euclidean",
         scale: Scale = "range",
         labels: Ints | None = None,
+        total: Total | None = None,
     ) -> None:
         if metric not in get_args(Metric):
             raise unknown("metric", metric, get_args(Metric))
@@ -45,6 +52,7 @@ class Space:
         self.notes: list[str] = []
 
         values = table.values
+        total = total or (lambda measure: measure(values))
         informative = ~np.isnan(values[0])
         informative[~informative] = ~np.isnan(values[:, ~informative]).all(axis=0)
         if metric == "gower":
@@ -55,7 +63,9 @@ class Space:
         self._levels = informative & nominal & (metric != "hvdm")
         self._profiled = informative & nominal & (metric == "hvdm")
 
-        self._categories = Categories(values[:, self._levels])
+        self._categories = Categories(
+            values[:, self._levels], lambda count: total(lambda part: count(part[:, self._levels]))
+        )
         self._gap_mismatches = self._categories.expected_mismatches()
         self._gap_costs: Floats = np.ones(np.count_nonzero(self._numbers))
         self._scaling = fit_scaling(
@@ -70,7 +80,7 @@ class Space:
             self._fit_hvdm(values, labels)
 
         scaled = self._scale(values)
-        self._fit_gaps(scaled)
+        self._fit_gaps(scaled, total)
         if metric == "mahalanobis":
             self._fit_mahalanobis(np.nan_to_num(scaled - self._mean))
         self.points = self._points(values, scaled)
@@ -78,6 +88,12 @@ class Space:
     def encode(self, values: Floats) -> Points:
         """The points of other rows, given in the units of the table's `values`."""
         return self._points(values, self._scale(values))
+
+    def holding(self, points: Points) -> Self:
+        """The same metric, with these points in place of its own."""
+        space = copy(self)
+        space.points = points
+        return space
 
     def vectors(self, points: Points, most_axes: int = 64) -> Floats:
         """Plain vectors without gaps, for models that need them.
@@ -101,17 +117,23 @@ class Space:
         costs = np.full(np.count_nonzero(self._profiled) * width, 1 / width)
         self._gap_costs = np.concatenate([self._gap_costs, costs])
 
-    def _fit_gaps(self, scaled: Floats) -> None:
+    def _fit_gaps(self, scaled: Floats, total: Total) -> None:
         """A gap stands at its column's mean, and adds the column's spread around it."""
         self._mean = np.einsum("ij->j", scaled) / len(scaled)
-        gappy = np.isnan(self._mean)
-        self._mean[gappy] = np.nanmean(scaled[:, gappy], axis=0)
         deviations = scaled - self._mean
-        deviations[:, gappy] = np.nan_to_num(deviations[:, gappy])
-        other = np.sign(deviations) if self.metric == "manhattan" else deviations
-        known = np.full(len(gappy), len(scaled))
-        known[gappy] -= np.isnan(scaled[:, gappy]).sum(axis=0)
-        self._spread = np.einsum("ij,ij->j", deviations, other) / known
+        power = 1 if self.metric == "manhattan" else 2
+        other = np.sign(deviations) if power == 1 else deviations
+        self._spread = np.einsum("ij,ij->j", deviations, other) / len(scaled)
+        if not (gappy := np.isnan(self._mean)).any():
+            return
+        low, high = np.nanmin(scaled[:, gappy], axis=0), np.nanmax(scaled[:, gappy], axis=0)
+        mean = exact_means(total, lambda part: self._scale(part)[:, gappy], np.fmax(-low, high))
+        self._mean[gappy] = mean = mean.clip(low, high)
+        self._spread[gappy] = exact_means(
+            total,
+            lambda part: abs(self._scale(part)[:, gappy] - mean) ** power,
+            (high - low) ** power,
+        )
 
     def _fit_mahalanobis(self, centred: Floats) -> None:
         # Standardising changes no distance, but keeps small units from passing for redundancy.

@@ -10,7 +10,7 @@ import numpy as np
 from repset.arrays import Ints
 from repset.errors import InputError, listing, warn
 from repset.neighbors import Search
-from repset.sampler import Data, DistanceParameters, Rows, TableParameters, read_data
+from repset.sampler import Census, Data, DistanceParameters, Rows, TableParameters, read_data
 from repset.space import Space
 from repset.splitting.groups import even_out, group_codes, members_of, telling_classes
 from repset.splitting.sizes import Plan
@@ -147,7 +147,8 @@ class Splitter(TableParameters):
             taken = np.concatenate(picks)
             picks = [taken[places] for places in members_of(after[taken])]
         if rows.has_classes:
-            _warn_of_absent_classes(rows, picks, plan)
+            absent = [np.setdiff1d(rows.classes, rows.labels[part]) for part in picks]
+            warn_of_absent_classes(rows, absent, plan)
         return Partition(plan, [rows.order[part] for part in picks], tuple(rows.notes))
 
     def _assign(self, rows: Rows, plan: Plan, strata: Ints, groups: Ints | None) -> list[Ints]:
@@ -189,8 +190,8 @@ def part_numbers(picks: list[Ints]) -> Ints:
     return numbers
 
 
-def _warn_of_absent_classes(rows: Rows, picks: list[Ints], plan: Plan) -> None:
-    absent = [np.setdiff1d(rows.classes, rows.labels[part]) for part in picks]
+def warn_of_absent_classes(rows: Census, absent: list[Ints], plan: Plan) -> None:
+    """`absent` has, for each part, the classes that it lacks."""
     if plan.are_folds:
         if len(labels := np.unique(np.concatenate(absent))):
             warn(

@@ -67,6 +67,11 @@ class Plan:
         return quota
 
 
+def parse_sizes(text: str | None) -> Sequence[Size]:
+    """Sizes joined by commas, or the usual ones."""
+    return DEFAULT_SIZES if text is None else [size.strip() for size in text.split(",")]
+
+
 def part_names(n_parts: int) -> tuple[str, ...]:
     usual = {2: ("train", "test"), 3: ("train", "validation", "test")}
     return usual.get(n_parts) or tuple(f"part-{i + 1}" for i in range(n_parts))

@@ -7,19 +7,19 @@ import numpy as np
 from repset.arrays import Ints, Mask
 
 
-def extend_index(index: Any, rows: Ints, made: Mask) -> Any:
-    """The pandas index of these rows, in which made rows have labels of their own."""
+def extend_index(index: Any, rows: Ints, made: Mask, earlier: int = 0) -> Any:
+    """The pandas index of these rows. Made rows get new labels, after `earlier` made ones."""
     import pandas as pd
 
     count = int(made.sum())
     if not count:
         return index.take(rows)
     if index.dtype.kind in "iuf":
-        start = int(index.max()) + 1
+        start = int(index.max()) + 1 + earlier
         new = pd.Index(np.arange(count, dtype=f"{index.dtype.kind}8") + start)
     else:
         taken = set(index.get_level_values(0))
-        names = (f"made-{number}" for number in range(count + len(taken)))
+        names = (f"made-{earlier + number}" for number in range(count + len(taken)))
         new = pd.Index([name for name in names if name not in taken][:count])
         if index.nlevels > 1:
             new = pd.MultiIndex.from_arrays([new, *[[None] * count] * (index.nlevels - 1)])

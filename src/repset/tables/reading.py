@@ -13,12 +13,12 @@ from repset.tables.columns import Column, Kind, Role
 from repset.tables.formats import TypedNumbers
 from repset.tables.kinds import conventions, draft, settle
 from repset.tables.layout import Layout, find_name
-from repset.tables.roles import is_constant, is_identifier, with_something_used
+from repset.tables.roles import is_constant, is_identifier, with_role, with_something_used
 from repset.tables.sources import Source, open_source
 from repset.tables.table import Table
 
 Names: TypeAlias = str | int | Sequence[str | int] | None
-_Wishes: TypeAlias = dict[int, Kind | Role]
+Wishes: TypeAlias = dict[int, Kind | Role]
 
 
 def read_table(
@@ -51,7 +51,7 @@ def read_table(
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     source = X.source if isinstance(X, Table) else open_source(X)
-    wishes = _wishes(source, categorical, numeric, ignore)
+    wishes = read_wishes(source, categorical, numeric, ignore)
     if isinstance(X, Table):
         return _read_again(X, wishes, decimal, day_first)
     if not source.is_matrix:
@@ -66,7 +66,7 @@ def _read(
     source: Source,
     known: Iterable[Column],
     positions: Iterable[int],
-    wishes: _Wishes,
+    wishes: Wishes,
     decimal: str | None,
     day_first: bool | None,
 ) -> Table:
@@ -79,12 +79,9 @@ def _read(
     columns, values = {column.position: column for column in known}, {}
     for each, (column, read) in zip(drafts, settle(drafts, decimal, day_first), strict=True):
         wish = wishes.get(column.position)
-        if names and not isinstance(wish, Kind) and is_identifier(column, each.cells, read):
-            column = replace(column, role=Role.IDENTIFIER, identifies=True)
-        elif names and is_constant(read):
-            column = replace(column, role=Role.CONSTANT)
-        if wish is Role.IGNORED:
-            column = replace(column, role=wish)
+        may_be_id = bool(names) and not isinstance(wish, Kind)
+        identifies = may_be_id and is_identifier(column, each.cells, read)
+        column = with_role(column, wish, identifies, bool(names) and is_constant(read))
         columns[column.position], values[column.position] = column, read
     marks = conventions(drafts) & {".", ","}
     decimal = decimal or (marks.pop() if len(marks) == 1 else None)
@@ -92,9 +89,7 @@ def _read(
     return Table.whole(source, layout, layout.matrix(source, values))
 
 
-def _read_again(
-    table: Table, wishes: _Wishes, decimal: str | None, day_first: bool | None
-) -> Table:
+def _read_again(table: Table, wishes: Wishes, decimal: str | None, day_first: bool | None) -> Table:
     def is_met(column: Column) -> bool:
         wish = wishes[column.position]
         if column.role is Role.IGNORED or wish is Role.IGNORED:
@@ -122,12 +117,12 @@ def _matrix_layout(n_columns: int, dtype: np.dtype[Any]) -> Layout:
     return Layout(Column(str(at), at, kind, format=style) for at in range(n_columns))
 
 
-def _wishes(source: Source, categorical: Names, numeric: Names, ignore: Names) -> _Wishes:
+def read_wishes(source: Source, categorical: Names, numeric: Names, ignore: Names) -> Wishes:
     categories, numbers = _positions(source, categorical), _positions(source, numeric)
     if both := categories & numbers:
         name = source.names[min(both)] if source.names else min(both)
         raise InputError(f"Column {name!r} is named as both categorical and numeric. Choose one.")
-    wishes: _Wishes = dict.fromkeys(categories, Kind.CATEGORY)
+    wishes: Wishes = dict.fromkeys(categories, Kind.CATEGORY)
     wishes.update(dict.fromkeys(numbers, Kind.NUMBER))
     wishes.update(dict.fromkeys(_positions(source, ignore), Role.IGNORED))
     return wishes

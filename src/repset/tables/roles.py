@@ -23,22 +23,42 @@ def is_constant(values: Floats) -> bool:
 def is_identifier(column: Column, cells: Cells, values: Floats) -> bool:
     """Whether the column is distinct text, or distinct whole numbers that count or name rows."""
     filled = values[~np.isnan(values)]
+    if column.kind is Kind.CATEGORY:
+        return len(column.levels) == len(filled) and may_identify(column, len(values), len(filled))
+    if (whole := whole_numbers(column, cells, filled)) is None:
+        return False
+    span = int(whole.max()) - int(whole.min()) + 1
+    may = may_identify(column, len(values), len(whole), span)
+    return may and len(np.unique(whole)) == len(whole)
+
+
+def may_identify(column: Column, n_rows: int, n_filled: int, span: int | None = None) -> bool:
+    """Whether text, or whole numbers with this `span`, would be an identifier if all distinct."""
     named = _named_like_id(column)
     # Made rows leave identifiers empty, so gaps are allowed; but a few cells differ by chance.
-    if len(filled) < (2 if named else max(3, min(len(values), _DENSE_FROM))):
+    if n_filled < (2 if named else max(3, min(n_rows, _DENSE_FROM))):
         return False
-    if column.kind is Kind.CATEGORY:
-        return len(column.levels) == len(filled)
-    if (
-        column.kind is not Kind.NUMBER
-        or (filled != np.rint(filled)).any()
-        or np.isinf(filled).any()
-    ):
-        return False
-    whole = _exact(cells, filled)
-    span = int(whole.max()) - int(whole.min()) + 1
-    counts = span == len(whole) or (len(whole) >= _DENSE_FROM and span <= 2 * len(whole))
-    return (named or counts) and span >= len(whole) and len(np.unique(whole)) == len(whole)
+    if span is None:
+        return True
+    counts = span == n_filled or (n_filled >= _DENSE_FROM and span <= 2 * n_filled)
+    return (named or counts) and span >= n_filled
+
+
+def whole_numbers(column: Column, cells: Cells, filled: Floats) -> Array | None:
+    """The `filled` values of a column exactly, if there are some and all are whole numbers."""
+    if column.kind is not Kind.NUMBER or not len(filled):
+        return None
+    if (filled != np.rint(filled)).any() or np.isinf(filled).any():
+        return None
+    return _exact(cells, filled)
+
+
+def with_role(column: Column, wish: Kind | Role | None, identifies: bool, constant: bool) -> Column:
+    if identifies:
+        column = replace(column, role=Role.IDENTIFIER, identifies=True)
+    elif constant:
+        column = replace(column, role=Role.CONSTANT)
+    return replace(column, role=wish) if wish is Role.IGNORED else column
 
 
 def with_something_used(columns: list[Column]) -> list[Column]:

@@ -15,6 +15,11 @@ from repset.arrays import Floats, Ints
 from repset.errors import InputError, listing
 from repset.tables.cells import Cells, to_cells
 
+IN_PARTS = (
+    "Only knn-und, knn-und-random, random-under, smote and the stratified split work on a table "
+    "in partitions."
+)
+
 
 class Patch(NamedTuple):
     """Changes to one column of the rows taken: new cells, cells of other rows, or else gaps."""
@@ -72,6 +77,11 @@ def open_source(X: Any) -> Source:
         source = PandasSource(X)
     elif isinstance(X, pa.Table | pa.RecordBatch) or nw.dependencies.is_polars_dataframe(X):
         source = ArrowSource(X)
+    elif nw.dependencies.is_dask_dataframe(X):
+        raise InputError(
+            f"This takes a table in memory, not a Dask data frame. {IN_PARTS} Give it to "
+            "repset.distributed.resample or .split; or, if it fits in memory, call its compute()."
+        )
     elif isinstance(X, list | tuple):
         source = ListSource(_two_dimensional(np.array(X, dtype=object)))
     else:

@@ -13,7 +13,7 @@ from repset.report.document import Document
 from repset.report.splitting import split_summary
 from repset.splitting import Partition, Plan, Splitter
 from repset.splitting.methods import check_makes_folds
-from repset.splitting.sizes import DEFAULT_SIZES, part_names
+from repset.splitting.sizes import parse_sizes, part_names
 from repset.tables import Role
 from repset.tables.files import (
     Outputs,
@@ -37,7 +37,7 @@ def split_file(
     force: bool,
 ) -> Document:
     """Write the parts or folds of `path`, which `read` reads, and summarise them."""
-    asked = DEFAULT_SIZES if sizes is None else [size.strip() for size in sizes.split(",")]
+    asked = parse_sizes(sizes)
     if folds is None:
         files = part_files(out, part_names(len(asked)), extension(path))
     elif sizes is not None:

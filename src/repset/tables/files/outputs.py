@@ -42,9 +42,9 @@ class Outputs:
             for path, target in self._targets:
                 # Beside the target, because only a move within one disk is atomic.
                 try:
-                    folder = Path(tempfile.mkdtemp(prefix=".repset-", dir=_nearest_place(target)))
+                    folder = Path(tempfile.mkdtemp(prefix=".repset-", dir=nearest_place(target)))
                 except OSError as error:
-                    raise _failed(path, error) from None
+                    raise failed(path, error) from None
                 cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
                 self._staged[path] = folder / Path(path).name
             self._cleanup = cleanup.pop_all()
@@ -61,7 +61,7 @@ class Outputs:
                 elif isinstance(error, OSError):
                     raise error
             except OSError as failure:
-                raise _failed(", ".join(map(str, self._staged)), failure) from None
+                raise failed(", ".join(map(str, self._staged)), failure) from None
 
     def _check(self) -> None:
         targets = [target for _, target in self._targets]
@@ -69,7 +69,7 @@ class Outputs:
             try:
                 fault = self._fault(target, targets)
             except OSError as error:
-                raise _failed(path, error) from None
+                raise failed(path, error) from None
             if fault:
                 raise InputError(f"Cannot write {path}. {fault}")
 
@@ -85,7 +85,7 @@ class Outputs:
                 return "It is not a regular file. Choose another name."
             if not self._force:
                 return "It exists. Give --force to replace it, or choose another name."
-        place = _nearest_place(target)
+        place = nearest_place(target)
         if not place.is_dir():
             return f"{place} is a file, not a folder. Choose another place."
         if not os.access(place, os.W_OK | os.X_OK):
@@ -122,9 +122,9 @@ def _keep_aside(target: Path, staged: Path) -> Path:
     return earlier
 
 
-def _nearest_place(target: Path) -> Path:
+def nearest_place(target: Path) -> Path:
     return next(folder for folder in target.parents if folder.exists())
 
 
-def _failed(path: object, error: OSError) -> InputError:
+def failed(path: object, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}. {error.strerror or error}. No file was changed.")

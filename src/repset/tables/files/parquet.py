@@ -26,19 +26,24 @@ def read(path: Path, options: ReadOptions) -> TableFile:
 
 def write(cells: pa.Table, path: Path, like: TableFile) -> None:
     cells, _ = with_types(cells, like)
-    metadata = dict(like.cells.schema.metadata or {})
+    schema = schema_for(cells, like.cells.schema)
+    with path.open("wb") as file:
+        pq.write_table(pa.Table.from_arrays(cells.columns, schema=schema), file)
+
+
+def schema_for(cells: pa.Table, source: pa.Schema) -> pa.Schema:
+    """The schema of these cells, with the metadata of their source."""
+    metadata = dict(source.metadata or {})
     if b"pandas" in metadata:
         metadata[b"pandas"] = _without_stale_types(metadata[b"pandas"], cells)
     # New rows may have gaps where the source allowed none.
-    schema = pa.schema(
+    return pa.schema(
         [
             field.with_nullable(field.nullable or column.null_count > 0)
             for field, column in zip(cells.schema, cells.columns, strict=True)
         ],
         metadata,
     )
-    with path.open("wb") as file:
-        pq.write_table(pa.Table.from_arrays(cells.columns, schema=schema), file)
 
 
 def _without_stale_types(description: bytes, cells: pa.Table) -> bytes:

@@ -1,0 +1,52 @@
+"""Random draws of exact sizes, for which no partition needs another's rows.
+
+A row's place in its class follows from the counts of the partitions before it. A seeded
+permutation of those places, which can be worked out for one row at a time, deals the rows.
+So the draw does not depend on where the partitions begin and end.
+"""
+
+import numpy as np
+
+from repset.arrays import Array, Ints
+from repset.distributed.tasks import Task, keep, task
+from repset.sampler.data import mix
+
+ROUNDS = 12
+
+
+def deal(labels: list[Task], tally: Ints, quotas: Ints, rng: np.random.Generator) -> list[Task]:
+    """Each row's part, or -1 for a row that is left over or has the label -1.
+
+    `tally` is partitions × classes, and `quotas` is classes × parts.
+    """
+    keys = rng.integers(2**64, size=(len(quotas), ROUNDS), dtype=np.uint64)
+    totals, befores = tally.sum(axis=0), tally.cumsum(axis=0) - tally
+    parts = zip(labels, befores, strict=True)
+    return keep([task(_deal, part, before, totals, quotas, keys) for part, before in parts])
+
+
+def _deal(labels: Ints, before: Ints, totals: Ints, quotas: Ints, keys: Array) -> Ints:
+    parts = np.full(len(labels), -1, dtype=np.int32)
+    for label in np.unique(labels[labels >= 0]):
+        members = np.flatnonzero(labels == label)
+        places = shuffled(before[label] + np.arange(len(members)), int(totals[label]), keys[label])
+        dealt = np.searchsorted(quotas[label].cumsum(), places, side="right")
+        parts[members] = np.where(dealt < quotas.shape[1], dealt, -1)
+    return parts
+
+
+def shuffled(places: Ints, size: int, keys: Array) -> Ints:
+    """Where a permutation of `size` things takes these places.
+
+    A Feistel network permutes the numbers below a power of four, and is applied again to those
+    that land past the end.
+    """
+    half = max(3, (size.bit_length() + 1) // 2)
+    mask, result, moving = 2**half - 1, places.astype(np.uint64), np.arange(len(places))
+    while len(moving):
+        left, right = result[moving] >> half, result[moving] & mask
+        for key in keys:
+            left, right = right, left ^ mix(key, right) & mask
+        result[moving] = left << half | right
+        moving = moving[result[moving] >= size]
+    return result.astype(np.int64)

@@ -1,0 +1,91 @@
+"""SMOTE, with the class that grows on every worker, and its new rows made in blocks."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from dask.dataframe.dispatch import concat
+from dask.sizeof import sizeof
+
+from repset.arrays import Ints
+from repset.balancing.interpolation import (
+    BETWEEN_NEIGHBORS,
+    circles_of,
+    draw_steps,
+    interpolate,
+    refuse_lone_rows,
+    usable_k,
+)
+from repset.balancing.smote import SMOTE
+from repset.distributed.partitions import source_of
+from repset.distributed.rows import PartitionedRows, encode, table_of
+from repset.distributed.tasks import Task, fetch, keep, shared, task
+from repset.errors import InputError
+from repset.sampler import Choice, Data, Rows
+from repset.sampler.parameters import generator
+from repset.space import Space
+from repset.splitting.sizes import apportion
+from repset.tables.formats import TypedNumbers
+from repset.tables.layout import Layout
+
+FLOATS = TypedNumbers(pa.float64())
+BLOCK_ROWS = 20_000
+MOST_CLASS_BYTES = 500_000_000
+
+
+def made_blocks(sampler: SMOTE, rows: PartitionedRows) -> tuple[list[tuple[Task, int]], Ints]:
+    """The blocks of new rows, each with its length; and how many rows each class gains."""
+    additions = sampler._additions(rows, dense=False)
+    refuse_lone_rows(rows, additions, sampler.name)
+    layout, rng = shared(rows.layout), generator(sampler.random_state)
+    blocks, gains = [], np.zeros_like(rows.counts)
+    for label, count in additions.items():
+        gains[label], size = count, int(rows.counts[label])
+        members, k = _whole_class(rows, label), usable_k(rows, label, sampler.k_neighbors)
+        groups = min(size, count // BLOCK_ROWS + 1)
+        edges = np.arange(groups + 1) * size // groups
+        for group, share in enumerate(apportion(count, np.diff(edges)).tolist()):
+            bases = slice(int(edges[group]), int(edges[group + 1]))
+            # A share is only too large for one block where it all falls to one row.
+            for start in range(0, share, 2 * BLOCK_ROWS):
+                length, seed = min(2 * BLOCK_ROWS, share - start), int(rng.integers(2**63))
+                block = task(_make, members, layout, rows.space, bases, k, length, seed)
+                blocks.append((block, length))
+    return blocks, gains
+
+
+def _whole_class(rows: PartitionedRows, label: int) -> Task:
+    pieces = keep(rows.partitions.map(_of_class, rows.labels, label))
+    size = sum(fetch([task(sizeof, piece) for piece in pieces], "Gathering a class"))
+    if size > MOST_CLASS_BYTES:
+        raise InputError(
+            f"smote gives every worker the class that grows, and class {rows.name(label)!r} takes "
+            f"{size / 1e6:,.0f} MB, over the limit of {MOST_CLASS_BYTES / 1e6:,.0f}. "
+            "A class of that size needs no made rows: use knn-und-random or random-under."
+        )
+    floats = [column.name for column in rows.layout.used if column.format == FLOATS]
+    filled = [pieces[at] for at in np.flatnonzero(rows.tally[:, label])]
+    return keep([task(_joined, filled, floats)])[0]
+
+
+def _of_class(partition: Any, labels: Ints, label: int) -> Any:
+    return source_of(partition).take(np.flatnonzero(labels == label), [])
+
+
+def _joined(pieces: list[Any], floats: list[str]) -> Any:
+    if isinstance(pieces[0], pa.Table):
+        return pa.concat_tables(pieces).combine_chunks()
+    members = concat(pieces, ignore_index=True)
+    # Columns of floats may have been whole numbers in all the partitions that hold this class.
+    return members.astype({name: float for name in floats if members[name].dtype.kind in "iu"})
+
+
+def _make(
+    members: Any, layout: Layout, space: Space, bases: slice, k: int, count: int, seed: int
+) -> Any:
+    rows = Rows(Data(table_of(members, layout)), SMOTE(random_state=seed, n_jobs=1))
+    rows.space = space.holding(encode(space, rows.values))
+    everyone = np.arange(len(rows))
+    circles = circles_of(rows.search, k, everyone[bases], everyone)
+    made = interpolate(rows, draw_steps(rows, circles, count, BETWEEN_NEIGHBORS))
+    return Choice(everyone[:0], made=made).apply(rows.data).table.native()
