@@ -1,0 +1,125 @@
+"""What needs no workers: refusals, draws, and the distance of a table in parts."""
+
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import chisquare
+
+import repset
+from repset import ENN, SMOTE, InputError, KNNUnd, RandomUnderSampler
+from repset.distributed import resample, split
+from repset.distributed.draws import ROUNDS, shuffled
+from repset.distributed.frames import FramePartitions
+from repset.distributed.methods import METHODS
+from repset.distributed.rows import PartitionedRows, Reading
+from repset.space import Space
+from repset.space.space import METRICS_IN_PARTS
+from repset.tables import read_table
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal(size=(200, 3)) + 1e4, columns=["a", "b", "c"])
+    table["kind"] = rng.choice(["u", "v", "w"], 200)
+    return table.mask(rng.random(table.shape) < 0.1).assign(y=np.arange(200) % 5 == 0)
+
+
+@pytest.fixture
+def frame(table):
+    return dd.from_pandas(table, npartitions=3)
+
+
+@pytest.mark.parametrize("metric", METRICS_IN_PARTS)
+def test_points_are_those_of_one_machine_to_the_last_bit(table, frame, metric):
+    rows = PartitionedRows(FramePartitions(frame, "y"), Reading("y"), KNNUnd(metric=metric))
+    parts = [part.compute() for part in rows.points]
+    whole = Space(read_table(table[::-1], ignore="y"), metric).points
+    for name in ("coordinates", "codes", "spread"):
+        joined = np.concatenate([getattr(part, name) for part in parts])
+        np.testing.assert_array_equal(joined, getattr(whole, name)[::-1])
+    np.testing.assert_array_equal(parts[0].gap_mismatches, whole.gap_mismatches)
+
+
+def test_text_past_the_limit_is_an_identifier_or_refused(table, monkeypatch):
+    monkeypatch.setattr("repset.distributed.tallies.MOST_DISTINCT", 20)
+
+    def run(distinct):
+        names = table.assign(name=[f"n{row % distinct}x" for row in table.index])
+        resample(sampler := KNNUnd(), dd.from_pandas(names, npartitions=2), "y")
+        return sampler.columns_[-1].role
+
+    assert run(200) == "identifier"
+    with pytest.raises(InputError, match=r"'name' has over .* categories"):
+        run(199)
+
+
+@pytest.mark.parametrize("size", [1, 2, 63, 64, 65, 5000])
+def test_shuffling_is_a_permutation(size):
+    keys = np.random.default_rng(size).integers(2**64, size=ROUNDS, dtype=np.uint64)
+    assert sorted(shuffled(np.arange(size), size, keys)) == list(range(size))
+
+
+def test_shuffling_sends_neighbours_anywhere_alike():
+    keys = np.random.default_rng(0).integers(2**64, size=(400, ROUNDS), dtype=np.uint64)
+    places = np.array([shuffled(np.arange(1000), 1000, key) for key in keys]) // 100
+    pairs = np.bincount((10 * places[:, 0:20:2] + places[:, 1:20:2]).ravel())
+    assert chisquare(pairs).pvalue > 0.001
+
+
+def test_other_methods_refuse_and_name_those_that_work(frame):
+    for call in (
+        lambda: ENN().fit_resample(frame, frame["y"]),
+        lambda: repset.split(frame),
+        lambda: resample(ENN(), frame, "y"),
+        lambda: resample(repset.ADASYN(), frame, "y"),
+        lambda: split(frame, "y", method="duplex"),
+    ):
+        with pytest.raises(InputError) as refusal:
+            call()
+        assert all(method.name in str(refusal.value) for method in METHODS)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "target", "message"),
+    [
+        (KNNUnd(scale="robust"), "y", "use one of 'range', None"),
+        (SMOTE(metric="mahalanobis"), "y", "use one of 'euclidean'"),
+        (RandomUnderSampler(replacement=True), "y", "replacement=True"),
+        (RandomUnderSampler(sampling_strategy=dict), "y", "a dict of sizes"),
+        (KNNUnd(), "kinds", "Did you mean 'kind'"),
+    ],
+)
+def test_what_cannot_be_reproduced_is_refused(frame, sampler, target, message):
+    with pytest.raises(InputError, match=message):
+        resample(sampler, frame, target)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("balance in --out out --method enn", "Only knn-und"),
+        ("balance in --out out --record fates.csv", "--record does not work"),
+        ("balance in --out out --workers 2 --scheduler unused", "Give only one"),
+        ("balance in --out in/out", "It is the input"),
+        ("balance in --out out.csv", "a folder of Parquet files"),
+        ("balance in --out mine --force", "It holds notes.txt"),
+        ("balance mine --out out --workers 2", "takes a folder of .parquet files"),
+        ("balance odd --out out", "has other columns"),
+        ("split in --out out --folds 5", "--folds does not work"),
+    ],
+)
+def test_commands_refuse_before_starting_a_cluster(command, table, arguments, message):
+    for folder in ("in", "odd", "mine"):
+        Path(folder).mkdir()
+    for file in ("in/a.parquet", "odd/a.parquet"):
+        table.to_parquet(file)
+    table[["a", "y"]].to_parquet("odd/b.parquet")
+    Path("mine/notes.txt").write_text("mine")
+    before = sorted(Path().rglob("*"))
+    status, _, error = command(*arguments.split(), "--target", "y")
+    assert (status, sorted(Path().rglob("*"))) == (1, before)
+    assert message in error
