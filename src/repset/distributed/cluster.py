@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import dask
 from distributed import CancelledError, Client, KilledWorker, LocalCluster
 from distributed.comm import CommClosedError
 
@@ -32,6 +33,8 @@ def local_cluster(workers: int, **options: Any) -> Iterator[Any]:
         # The scheduler serves HTTP even without a dashboard, by default on a well-known port.
         defaults["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
     with (
+        # Only a dashboard would show what the profiler finds.
+        dask.config.set({"distributed.worker.profile.enabled": "dashboard_address" in options}),
         LocalCluster(n_workers=workers, **defaults | options) as cluster,
         Client(cluster) as client,
     ):
