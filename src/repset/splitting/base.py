@@ -161,7 +161,7 @@ class Splitter(TableParameters):
             later -= len(members)
             quota = plan.quota(len(members), room.clip(0), later)
             parts = np.flatnonzero(quota)
-            divided = [np.arange(len(members))]
+            divided: list[Ints] = [np.arange(len(members))]
             if len(parts) > 1:
                 divided = self._divide(whole.take(members), quota[parts])
             for part, taken in zip(parts, divided, strict=True):

@@ -35,7 +35,8 @@ def cells_in_chain(search: Search, sizes: Ints, first: int) -> Ints:
 
 def cells_by_closest_pair(search: Search, sizes: Ints) -> Ints:
     """Likewise, where each anchor is the first row of the closest free pair."""
-    partners, distances = (found[:, 0].copy() for found in search.nearest(1))
+    nearest = search.nearest(1)
+    partners, distances = nearest.rows[:, 0].copy(), nearest.distances[:, 0]
     order = np.argsort(distances, kind="stable")
     # Negated, because the engine's heap keeps the largest on top.
     heap = Nearest(-order[None], -distances[order][None])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Array, Floats, Ints
 from repset.runtime.compiling import kernel
 from repset.sampler import Data
 
@@ -76,7 +76,7 @@ def even_out(parts: Ints, groups: Ints, strata: Ints, sizes: Ints, only_empty: b
 
 def _exchange(owners: Ints, kinds: Ints, weights: Ints, sizes: Ints) -> bool:
     """Make one move, or swap within a stratum, that brings two parts nearer to their sizes."""
-    excess = np.bincount(owners, weights) - sizes
+    excess: Array = np.bincount(owners, weights) - sizes
     # A group's stratum and weight as one number, so that one sorted search finds its match.
     keys = kinds * 4.0 * sizes.sum() + weights
     for over, under in _uneven_pairs(excess, sizes):

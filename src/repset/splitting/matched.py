@@ -33,7 +33,7 @@ class MatchedSplitter(Seeded, DesignedSplitter):
         for part in np.flatnonzero(counts == 0)[: max(counts.max() - 1, 0)]:
             counts[counts.argmax()] -= 1
             counts[part] = 1
-        matched = [np.arange(len(groups))]
+        matched: list[Ints] = [np.arange(len(groups))]
         if np.count_nonzero(counts) > 1:
             matched = self._match(block.take(centres[order]), counts[counts > 0])
         picks = [centres[:0]] * len(sizes)
