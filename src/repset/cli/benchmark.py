@@ -1,5 +1,6 @@
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from repset.cli.options import AS_FOUND, Force, Jobs, Json, Positive, Reading, Seed
 
@@ -50,7 +51,7 @@ def benchmark(
     from repset.report.benchmark import benchmark_summary
     from repset.workflow.assessment import study
 
-    options = asdict(reading) | {
+    options: dict[str, Any] = asdict(reading) | {
         "methods": methods,
         "models": models or "c45",
         "measures": measures,

@@ -22,10 +22,10 @@ def evidence(result: Evaluation, title: str = "") -> list[Block]:
     rows: list[list[str | int | float]] = []
     for outcome in scored:
         lead = outcome.gains.get(NONE)
-        first, *others = (outcome.scores[measure.name] for measure in measures)
+        score, *other_scores = (outcome.scores[measure.name] for measure in measures)
         gain = [number(lead.mean, "+"), interval(lead)] if lead else ["", ""]
         name = outcome.name + " (dropped early)" * outcome.dropped
-        rows.append([name, first, *gain, *others, round(outcome.train_rows) or ""])
+        rows.append([name, score, *gain, *other_scores, round(outcome.train_rows) or ""])
     first, *others = (heading(measure) for measure in measures)
     header = ["Candidate", first, "Gain", "95% interval", *others, "Rows"]
     blocks: list[Block] = [Grid(title, header, rows), _method(result)]

@@ -64,8 +64,8 @@ def _what_was_done(result: Preparation) -> str:
 
 
 def _parts_grid(result: Preparation, labels: list[str]) -> Grid:
-    rows = [
-        (name, len(part), *part.target.counts.tolist()[: len(labels)])
+    rows: list[list[str | int]] = [
+        [name, len(part), *part.target.counts.tolist()[: len(labels)]]
         for name, part in result.parts.items()
         if part.target is not None
     ]
@@ -74,7 +74,10 @@ def _parts_grid(result: Preparation, labels: list[str]) -> Grid:
 
 def _test_scores(result: Preparation) -> list[Block]:
     measures = shown_measures(result.evaluation)
-    rows = [(o.name, *(o.scores[each.name] for each in measures)) for o in result.test_outcomes]
+    rows: list[list[str | float]] = [
+        [outcome.name, *(outcome.scores[each.name] for each in measures)]
+        for outcome in result.test_outcomes
+    ]
     blocks: list[Block] = [
         Grid("Scored once, on the test part", ("Candidate", *map(heading, measures)), rows)
     ]

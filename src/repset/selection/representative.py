@@ -67,13 +67,14 @@ class Representative(DistanceSampler):
             gone = np.setdiff1d(np.flatnonzero(strata == stratum), kept)
             nearest = rows.search.nearest(1, gone, kept[strata[kept] == stratum])
             stand_in[gone], distance[gone] = nearest.rows[:, 0], nearest.distances[:, 0]
+        totals = np.bincount(stand_in, weights, len(rows)).astype(float)
         return Choice(
             kept,
             why_removed="a kept row stands for it",
             why_kept="it speaks for its neighbours",
             neighbor=stand_in,
             distance=distance,
-            weights=np.bincount(stand_in, weights, len(rows)) if self.weighted else None,
+            weights=totals if self.weighted else None,
         )
 
 
@@ -92,7 +93,7 @@ class _View(NamedTuple):
             squares = near.distances**2 - near.distances[:, :1] ** 2
             squares = np.c_[np.zeros(len(own)), squares / squares[:, -1:].clip(1e-300)]
             places = np.searchsorted(self.heard, np.c_[own, near.rows]).astype(np.int32)
-            starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
+            starts = np.arange(len(own) + 1, dtype=np.int32) * len(places[0])
             closeness = np.exp(-FALL_OFF * squares, dtype=np.float32)
             parts = closeness.ravel(), places.ravel(), starts
             blocks.append(sparse.csr_array(parts, shape=(len(own), n_rows)))

@@ -45,7 +45,7 @@ class Scoring:
         self._blocks: list[Ints] | None = None
         self._test_to_train = len(first.test) / len(first.train)
         if (test := first.elsewhere) is not None:
-            units = len(test) if test.groups is None else np.count_nonzero(test.groups.counts)
+            units = len(test) if test.groups is None else int((test.groups.counts > 0).sum())
             blocks = make_folds(test, min(TEST_BLOCKS, units), None, 0) if units > 1 else [first]
             self._blocks, self._test_to_train = [block.test for block in blocks], 0.0
 

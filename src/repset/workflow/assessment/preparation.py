@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from repset.arrays import Ints
 from repset.errors import InputError, warn
 from repset.evaluation.results import Evaluation, Preparation
 from repset.evaluation.verdict import NONE, THRESHOLD, Outcome
@@ -107,7 +108,8 @@ def _split(
     problem: Problem, sizes: Sequence[Size], names: tuple[str, ...], seed: int
 ) -> tuple[dict[str, Data], Data]:
     """The parts by name, and all rows but the test part's."""
-    data, picks = problem.data, [np.arange(len(problem.data))]
+    data = problem.data
+    picks: list[Ints] = [np.arange(len(data))]
     if len(sizes) > 1:
         plan = Plan(Plan.of_sizes(sizes, len(data)).sizes, names[: len(sizes)])
         partition = StratifiedSplit(random_state=seed).partition(data, plan)

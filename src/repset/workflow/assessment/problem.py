@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Problem:
         return () if self.source is None else self.source.file.notes
 
 
-def is_path(given: object) -> bool:
+def is_path(given: object) -> TypeGuard[str | PathLike[str]]:
     return isinstance(given, str | PathLike)
 
 
