@@ -5,6 +5,7 @@ python benchmarks/splitting.py [THREADS] [SHRINK]
 SHRINK divides the number of rows, for a quick trial.
 """
 
+import logging
 import sys
 import warnings
 from functools import partial
@@ -33,6 +34,7 @@ def large_split(method, n_rows, threads):
 
 def main(threads=1, shrink=1):
     warnings.simplefilter("ignore")
+    logging.disable()  # kennard-stone logs every step
     for method in DESIGNED:
         large_split(method, 2000, threads)  # compiles
     split = partial(repset.split, n_jobs=threads)
