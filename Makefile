@@ -6,7 +6,7 @@ KERNELS := $(wildcard src/repset/neighbors/*.py src/repset/space/points.py src/r
 .PHONY: demo test lint
 
 demo: $(VENV)/with-repset
-	$(BIN)/repset prepare examples/abalone.csv --target age --out build/demo --repeats 1 --force
+	$(BIN)/repset prepare examples/abalone.csv --target age --out build/demo --force
 
 test: $(VENV)/with-test $(VENV)/kernels
 	$(BIN)/pytest --numprocesses auto --dist loadfile

@@ -41,7 +41,7 @@ def verdict_text(result: Evaluation) -> str:
         if not tried and not result.classes:
             why = "a numeric target has no classes to balance, and no cut (--keep) was asked for"
         return f"No gain shown: {why}. The {_against(result, none, CHANCE, subject='model')}."
-    closest = min(best.gains, key=lambda name: best.gains[name].low)
+    closest = min(best.gains, key=lambda name: (best.beats(name), best.gains[name].mean))
     if verdict.gain_shown:
         return f"{best.name} beats every baseline. {_against(result, best, closest, subject='It')}."
     return f"No gain shown. The best method, {_against(result, best, closest, aside=',')}."

@@ -167,6 +167,7 @@ def noting() -> Iterator[list[str]]:
     """Hold back all warnings, which would come once for each fold. Ours are in the list after."""
     notes: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
+        warnings.resetwarnings()  # a forest sets every filter again for each tree
         warnings.simplefilter("always", RepsetWarning)
         yield notes
     notes += [str(each.message) for each in caught if each.category is RepsetWarning]

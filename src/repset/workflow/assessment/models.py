@@ -8,6 +8,7 @@ from repset.errors import InputError, unknown
 from repset.workflow.specs import parse_spec
 
 DEFAULT_MODEL = "forest"
+TREES = 50  # half the usual number, as one evaluation grows eighty forests
 PLAIN = ("c45", "knn", "logistic", "forest", "boosting")
 ENSEMBLES = {
     "balanced-forest": "BalancedForest",
@@ -55,7 +56,7 @@ def _classifier(name: str) -> Any:
         logistic = linear_model.LogisticRegression(max_iter=1000)
         return pipeline.make_pipeline(preprocessing.StandardScaler(), logistic)
     if name == "forest":
-        return ensemble.RandomForestClassifier()
+        return ensemble.RandomForestClassifier(TREES)
     return ensemble.HistGradientBoostingClassifier()
 
 
@@ -70,6 +71,6 @@ def _regressor(name: str) -> Any:
             preprocessing.MinMaxScaler(), neighbors.KNeighborsRegressor()
         ),
         "logistic": pipeline.make_pipeline(preprocessing.StandardScaler(), linear_model.Ridge()),
-        "forest": ensemble.RandomForestRegressor(max_features=1 / 3, min_samples_leaf=2),
+        "forest": ensemble.RandomForestRegressor(TREES, max_features=1 / 3, min_samples_leaf=2),
         "boosting": ensemble.HistGradientBoostingRegressor(),
     }[name]

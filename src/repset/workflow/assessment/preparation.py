@@ -22,7 +22,7 @@ from repset.workflow.assessment.candidates import Candidate
 from repset.workflow.assessment.comparison import Comparison, Setup, held_out
 from repset.workflow.assessment.folds import run_fold
 from repset.workflow.assessment.outcomes import Scoring
-from repset.workflow.assessment.problem import Problem, is_path
+from repset.workflow.assessment.problem import Problem, input_files, is_path
 from repset.workflow.assessment.record import run_record
 from repset.workflow.splitting import part_files
 
@@ -68,7 +68,7 @@ def prepare(
         raise InputError("out writes parts like the input, so X, and any test, must be files.")
     files = [] if out is None else part_files(Path(out), names, extension(X))
     files += [] if out is None else [Path(out) / name for name in DOCUMENTS]
-    outputs = Outputs(files, filter(is_path, (X, reading.get("test"))), force)
+    outputs = Outputs(files, input_files(X, reading.get("test")), force)
 
     problem = setup.read(X, y, dict(reading))
     parts, rest = _split(problem, sizes, names, setup.random_state)

@@ -39,6 +39,10 @@ def is_path(given: object) -> TypeGuard[str | PathLike[str]]:
     return isinstance(given, str | PathLike)
 
 
+def input_files(*given: Any) -> list[Path]:
+    return [Path(each) for each in given if is_path(each)]
+
+
 def read_problem(
     X: Any,
     y: Any,

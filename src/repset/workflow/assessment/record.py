@@ -10,7 +10,7 @@ from typing import Any
 
 from repset.splitting.sizes import Size
 from repset.workflow.assessment.comparison import Comparison
-from repset.workflow.assessment.problem import is_path
+from repset.workflow.assessment.problem import input_files, is_path
 
 PACKAGES = ("repset", "numpy", "scipy", "scikit-learn", "numba", "pyarrow")
 SWITCHES = {"header": ("--no-header", "--header"), "day_first": ("--month-first", "--day-first")}
@@ -48,7 +48,7 @@ def run_record(
         "seed": setup.random_state,
     }
     installed, commands = versions(), []
-    files = [path for path in (X, reading.get("test")) if is_path(path)]
+    files = input_files(X, reading.get("test"))
     if is_path(X):
         settings = {"target": y, **settings, **reading}
         if all(isinstance(named, str) for named in (setup.model, *methods)):
@@ -60,7 +60,7 @@ def run_record(
                 shlex.join(["repset", "prepare", str(X), again, *words]),
             ]
     return {
-        "inputs": [{"file": str(path), "sha256": _digest(Path(path))} for path in files],
+        "inputs": [{"file": str(path), "sha256": _digest(path)} for path in files],
         "settings": {name: value for name, value in settings.items() if value is not None},
         "versions": {"python": platform.python_version(), **installed},
         "commands": commands,

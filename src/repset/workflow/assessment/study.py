@@ -26,7 +26,7 @@ from repset.workflow.assessment.folds import (
 )
 from repset.workflow.assessment.models import make_model
 from repset.workflow.assessment.outcomes import decided
-from repset.workflow.assessment.problem import Problem, is_path, read_problem
+from repset.workflow.assessment.problem import Problem, input_files, is_path, read_problem
 from repset.workflow.assessment.record import versions
 from repset.workflow.assessment.state import State, data_fingerprint, fingerprint
 from repset.workflow.assessment.workers import Workers, single_threaded
@@ -84,7 +84,7 @@ def benchmark(
     sources, files = _sources(tables), [] if scores is None else [Path(scores)]
     for file in files:
         check_writable_format(file)
-    outputs = Outputs(files, filter(is_path, sources.values()), force)
+    outputs = Outputs(files, input_files(*sources.values()), force)
     study = _Study(
         [replace(each, sampler=single_threaded(each.sampler)) for each in candidates],
         {name: single_threaded(each) for name, each in estimators.items()},
