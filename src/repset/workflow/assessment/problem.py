@@ -84,7 +84,7 @@ def read_problem(
     if source is not None and is_path(test):
         if Path(test).exists() and Path(test).samefile(X):
             raise InputError("The test file is the training file. Give rows collected apart.")
-        test_file = read_file(test, **{key: reading.get(key) for key in FILE_OPTIONS})
+        test_file = read_file(Path(test), **{key: reading.get(key) for key in FILE_OPTIONS})
         test = _test_columns(test_file, source)
     elif test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("test is a pair of X and y or, where X is a file, another file.")
