@@ -74,7 +74,8 @@ def balance(sampler: Sampler, partitions: Partitions, reading: Reading) -> Balan
     rows = PartitionedRows(partitions, reading, sampler, makes_rows=isinstance(sampler, SMOTE))
     check_classes(rows)
     marks, tally, sizes, details = rows.labels, rows.tally, None, {}
-    made, gained = [], np.zeros_like(rows.counts)
+    made: list[tuple[Task, int]] = []
+    gained = np.zeros_like(rows.counts)
     if isinstance(sampler, SMOTE):
         made, gained = made_blocks(sampler, rows)
     elif isinstance(sampler, RandomUnderSampler):

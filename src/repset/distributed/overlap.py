@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Array, Floats, Ints, Mask
 from repset.balancing.overlap import Overlap, inside
 from repset.distributed.rows import PartitionedRows
 from repset.distributed.tasks import Task, fetch, keep, task, thread_total
@@ -38,7 +38,8 @@ class Travellers(NamedTuple):
     positions: Ints
 
     def take(self, rows: Ints | slice) -> "Travellers":
-        return Travellers(self.points.take(rows), *(array[rows] for array in self[1:]))
+        arrays: tuple[Array, ...] = self[1:]
+        return Travellers(self.points.take(rows), *(array[rows] for array in arrays))
 
 
 Run: TypeAlias = list[tuple[int, slice]]

@@ -105,10 +105,12 @@ def _measure(partition: Any, columns: list[Column]) -> dict[str, Extent]:
         filled = values[~np.isnan(values)]
         whole = whole_numbers(column, cells, filled)
         keys = filled if column.kind is Kind.CATEGORY else whole
+        low, high = (extreme.reduce(filled, initial=np.nan) for extreme in (np.fmin, np.fmax))
         extents[column.name] = Extent(
             len(cells),
             len(filled),
-            *(extreme.reduce(filled, initial=np.nan) for extreme in (np.fmin, np.fmax)),
+            low,
+            high,
             time_step(filled) if isinstance(column.format, TypedTimes) else 0,
             None if whole is None else (int(whole.min()), int(whole.max())),
             keys is not None and len(np.unique(keys)) == len(keys),

@@ -6,7 +6,7 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.neighbors.exact import TIE, pairwise
-from repset.neighbors.farthest import CHUNK_PAIRS, _radii, farthest_pair
+from repset.neighbors.farthest import CHUNK_PAIRS, central_radii, farthest_pair
 from repset.neighbors.search import Search
 
 
@@ -50,7 +50,7 @@ def farthest_blended_pair(search: Search, blend: Blend, among: Ints) -> tuple[in
     off_centre = np.minimum(np.abs(targets - np.median(targets)), blend.cap / 2)
     if blend.cap < np.inf:
         off_centre[:] = blend.cap / 2
-    radii = (_radii(search, among)[among] + blend.weight * off_centre) * (1 + TIE)
+    radii = (central_radii(search, among)[among] + blend.weight * off_centre) * (1 + TIE)
     order = np.argsort(-radii, kind="stable")
     among, radii = among[order], radii[order]
     outer = search.points.take(among)

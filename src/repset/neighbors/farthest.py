@@ -20,7 +20,7 @@ CHUNK_PAIRS = 4_000_000
 def farthest(search: Search, k: int, of: Among = None, among: Among = None) -> Neighbors:
     """The k farthest rows, farthest first. Where rows run out: -1 and minus infinity."""
     of, among = search.positions(of), search.without_spare_copies(among, k + 1)
-    radii = _radii(search, among)
+    radii = central_radii(search, among)
     among = among[np.argsort(-radii[among])]
     outer = search.points.take(among)
     found = Nearest(np.full((len(of), k), -1), np.full((len(of), k), np.inf))
@@ -38,7 +38,7 @@ def farthest(search: Search, k: int, of: Among = None, among: Among = None) -> N
 def farthest_pair(search: Search, among: Among = None) -> tuple[int, int, float]:
     """The two rows farthest apart, lower position first, and their distance."""
     among = search.without_spare_copies(among, 2)
-    radii = _radii(search, among)
+    radii = central_radii(search, among)
     among = among[np.argsort(-radii[among])]
     outer, radii = search.points.take(among), radii[among]
     best = [(np.inf, -1, -1)]
@@ -53,7 +53,7 @@ def farthest_pair(search: Search, among: Among = None) -> tuple[int, int, float]
     return first, second, -negated
 
 
-def _radii(search: Search, among: Ints) -> Floats:
+def central_radii(search: Search, among: Ints) -> Floats:
     """Each row's distance from the middle of `among`, rounded up."""
     points = search.points
     if points.has_nan or points.form == Form.MEAN_OF_KNOWN or not len(among):

@@ -49,15 +49,12 @@ class Group(NamedTuple):
     @classmethod
     def for_tree(cls, tree: Tree) -> "Group":
         reaches, limits, gaps = np.zeros((3, GROUP), dtype=np.float32)
+        active, survivors, lucky = np.zeros((3, GROUP + HEIGHT), dtype=np.int64)
+        vectors = np.zeros((GROUP, tree.panels.shape[1] - 1), dtype=np.float32)
+        columns = np.zeros((tree.low.shape[1], GROUP), dtype=np.float32)
+        squares, pending = np.zeros(GROUP), np.zeros(DEEPEST, dtype=np.int64)
         return cls(
-            np.zeros((GROUP, tree.panels.shape[1] - 1), dtype=np.float32),
-            np.zeros((tree.low.shape[1], GROUP), dtype=np.float32),
-            np.zeros(GROUP),
-            reaches,
-            limits,
-            gaps,
-            *np.zeros((3, GROUP + HEIGHT), dtype=np.int64),
-            np.zeros(DEEPEST, dtype=np.int64),
+            vectors, columns, squares, reaches, limits, gaps, active, survivors, lucky, pending
         )
 
 

@@ -93,7 +93,7 @@ class _View(NamedTuple):
             squares = near.distances**2 - near.distances[:, :1] ** 2
             squares = np.c_[np.zeros(len(own)), squares / squares[:, -1:].clip(1e-300)]
             places = np.searchsorted(self.heard, np.c_[own, near.rows]).astype(np.int32)
-            starts = np.arange(len(own) + 1, dtype=np.int32) * len(places[0])
+            starts = np.arange(0, places.size + 1, places.size // len(own), dtype=np.int32)
             closeness = np.exp(-FALL_OFF * squares, dtype=np.float32)
             parts = closeness.ravel(), places.ravel(), starts
             blocks.append(sparse.csr_array(parts, shape=(len(own), n_rows)))
