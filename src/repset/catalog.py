@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import docstring_parser
 
-from repset.errors import InputError, listing, unknown
+from repset.errors import InputError, listing
+from repset.names import look_up
 from repset.sampler import Cleaner, Sampler, Seeded
 from repset.sampler.base import Job
 from repset.sampler.strategy import SizedSampler
@@ -36,22 +37,13 @@ def samplers() -> dict[str, type[Sampler]]:
 
 
 def sampler_class(name: str) -> type[Sampler]:
-    try:
-        return samplers()[name.strip().lower().replace("_", "-")]
-    except KeyError:
-        raise unknown("method", name, samplers()) from None
+    return look_up("method", name, samplers())
 
 
 def make(name: str, /, **parameters: Any) -> Sampler:
     """Make a sampler by its method name, such as `make("knn-und", threshold=2)`."""
     cls = sampler_class(name)
-    known = [field.name for field in fields(cls)]
-    for parameter in parameters:
-        if parameter not in known:
-            raise unknown(f"{cls.name} parameter", parameter, known)
-    sampler = cls(**parameters)
-    sampler.check_parameters()
-    return sampler
+    return cls.checked(cls.name, parameters)
 
 
 def make_for(
@@ -80,15 +72,15 @@ def make_selector(
     name: str | None, parameters: dict[str, Any], seed: int, keep: float | None, weighted: bool
 ) -> Sampler:
     """Make a sampler as `repset select` uses it, with a size and weights where it takes them."""
-
-    def takes(cls: type[Sampler], parameter: str) -> bool:
-        return any(field.name == parameter for field in fields(cls))
-
     cls = sampler_class("representative" if name is None else name)
-    implied: dict[str, Any] = {"weighted": True} if weighted and takes(cls, "weighted") else {}
+    implied: dict[str, Any] = {}
+    if weighted and "weighted" in cls.parameter_names():
+        implied["weighted"] = True
     if keep is not None and "select" in cls.jobs:
-        if not takes(cls, "keep"):
-            sized = [name for name, other in samplers().items() if takes(other, "keep")]
+        if "keep" not in cls.parameter_names():
+            sized = [
+                other.name for other in samplers().values() if "keep" in other.parameter_names()
+            ]
             raise InputError(f"{cls.name} takes no --keep. These methods do: {listing(sized)}.")
         if "keep" in parameters:
             raise InputError("--keep and --set keep both set the size. Give only one.")

@@ -131,3 +131,7 @@ def test_the_combination_cleans_first_and_ends_at_the_size(sizes):
 def test_sizes_are_exact(cls, strategy, sizes):
     _, y = cls(sampling_strategy=strategy).fit_resample(*blobs(200, 80, 57))
     assert np.bincount(y).tolist() == sizes
+
+
+def test_the_automatic_strategy_says_which_classes_it_reduced():
+    assert KNNUnd().fit(*blobs(90, 25, 20)).sampling_strategy_ == {0: 90}

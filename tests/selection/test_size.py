@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import repset
-from repset.selection.size import apportion, rows_to_keep
+from repset.selection.size import class_quotas, rows_to_keep
 
 
 @pytest.mark.parametrize(
@@ -20,8 +20,8 @@ def test_an_impossible_size_is_refused(keep):
 
 
 def test_classes_share_a_size_in_proportion():
-    assert apportion(5000, np.array([35_000, 12_500, 2500])).tolist() == [3500, 1250, 250]
-    assert apportion(10, np.array([96, 0, 2, 2])).tolist() == [8, 0, 1, 1]
+    assert class_quotas(5000, np.array([35_000, 12_500, 2500])).tolist() == [3500, 1250, 250]
+    assert class_quotas(10, np.array([96, 0, 2, 2])).tolist() == [8, 0, 1, 1]
 
 
 def test_shares_add_up_and_fit_their_classes():
@@ -29,7 +29,7 @@ def test_shares_add_up_and_fit_their_classes():
     for _ in range(300):
         counts = rng.choice([0, 1, 2, 3, 10, 90], size=6) + np.eye(6, dtype=int)[0]
         size = rng.integers(np.count_nonzero(counts), counts.sum() + 1)
-        sizes = apportion(size, counts)
+        sizes = class_quotas(size, counts)
         assert sizes.sum() == size
         assert (np.minimum(counts, 1) <= sizes).all()
         assert (sizes <= counts).all()
@@ -37,4 +37,4 @@ def test_shares_add_up_and_fit_their_classes():
 
 def test_a_size_under_the_number_of_classes_is_raised_with_a_warning():
     with pytest.warns(repset.RepsetWarning, match="3 rows rather than 2"):
-        assert apportion(2, np.array([5, 5, 5])).tolist() == [1, 1, 1]
+        assert class_quotas(2, np.array([5, 5, 5])).tolist() == [1, 1, 1]

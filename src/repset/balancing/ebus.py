@@ -7,6 +7,7 @@ import numpy as np
 from repset.arrays import Floats, Mask
 from repset.runtime.threads import thread_count
 from repset.sampler import Between, Choice, Cleaner, Rows
+from repset.sampler.choice import NOT_REDUCED
 from repset.selection.searches.evolution import Evolving, SubsetJudge
 
 
@@ -50,6 +51,6 @@ class EBUS(Cleaner, Evolving):
 
         kept = ~free
         kept[free] = best = self._evolve(fitness, int(free.sum()), rows.rng)
-        why_kept = np.where(free, "in the fittest subset", "its class is not reduced")
+        why_kept = np.where(free, "in the fittest subset", NOT_REDUCED)
         details = {"fitness": float(fitness(best[None])[0])}
         return Choice(kept, "not in the fittest subset", why_kept, details=details)

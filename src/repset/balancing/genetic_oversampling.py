@@ -94,8 +94,9 @@ class GeneticOverSampler(Seeded, OverSampler, DistanceSampler):
                 history.append(float(fitness.max()))
                 advance(1)
         best = population[fitness.argmax()]
-        parents = np.c_[filling.templates(best), np.full(count, -1)]
-        return Made(filling.values(best), parents, "in an evolved region")
+        return Made.from_templates(
+            filling.values(best), filling.templates(best), "in an evolved region"
+        )
 
 
 def _bounds(values: Floats) -> Floats:

@@ -11,6 +11,8 @@ from repset.neighbors.copies import copy_numbers
 from repset.runtime.progress import progress
 from repset.runtime.threads import thread_count
 from repset.sampler import Between, Choice, Rows, Seeded, UnderSampler
+from repset.sampler.choice import NOT_REDUCED
+from repset.sampler.parameters import draw_seed
 
 TREES = 100
 WORTH_THREADS = 10_000  # cells
@@ -53,14 +55,16 @@ class InstanceHardnessThreshold(Seeded, UnderSampler):
                 ease = self._cross_validated(rows, X, reduced)
             ranked = np.argsort(-ease, kind="stable")
             kept[ranked] = copy_numbers(rows.labels[ranked]) < sizes[rows.labels[ranked]]
-        why_kept = np.where(reduced, "among the easiest of its class", "its class is not reduced")
+        why_kept = np.where(reduced, "among the easiest of its class", NOT_REDUCED)
         return Choice(kept, "not among the easiest of its class", why_kept)
 
     def _out_of_bag(self, rows: Rows, X: Floats) -> Floats:
         from sklearn.ensemble import RandomForestClassifier
 
         threads = thread_count(self.n_jobs if X.size >= WORTH_THREADS else 1)
-        forest = RandomForestClassifier(warm_start=True, n_jobs=threads, random_state=_seed(rows))
+        forest = RandomForestClassifier(
+            warm_start=True, n_jobs=threads, random_state=draw_seed(rows.rng)
+        )
         with progress("Growing a forest", TREES) as advance:
             for grown in range(0, TREES, step := max(10, 2 * threads)):
                 size = min(grown + step, TREES)
@@ -78,7 +82,7 @@ class InstanceHardnessThreshold(Seeded, UnderSampler):
                 model, test = clone(self.estimator), judged & (folds == fold)
                 for name, value in model.get_params().items():
                     if name.split("__")[-1] == "random_state" and value is None:
-                        model.set_params(**{name: _seed(rows)})
+                        model.set_params(**{name: draw_seed(rows.rng)})
                 model.fit(X[folds != fold], rows.labels[folds != fold])
                 ease[test] = _of_own_class(model, model.predict_proba(X[test]), rows.labels[test])
                 advance(1)
@@ -87,7 +91,3 @@ class InstanceHardnessThreshold(Seeded, UnderSampler):
 
 def _of_own_class(model: Any, probabilities: Floats, labels: Ints) -> Floats:
     return probabilities[np.arange(len(labels)), np.searchsorted(model.classes_, labels)]
-
-
-def _seed(rows: Rows) -> int:
-    return int(rows.rng.integers(2**31))

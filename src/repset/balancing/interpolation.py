@@ -82,7 +82,7 @@ def enemy_shares(rows: Rows, label: int, k: int, asking: Ints) -> Floats:
     return scores[:, 1] / scores.sum(axis=1)
 
 
-def apportion(count: int, weights: Floats, rng: np.random.Generator) -> Ints:
+def draw_quotas(count: int, weights: Floats, rng: np.random.Generator) -> Ints:
     """Whole quotas that add up to `count`, by largest remainder, with ties drawn at random."""
     exact = count * weights / weights.sum()
     quotas = exact.astype(np.intp)
@@ -95,7 +95,7 @@ def draw_steps(
     rows: Rows, circles: Ints, count: int, why: str, weights: Floats | None = None
 ) -> Steps:
     """Steps towards random neighbours, shared among the bases equally or by `weights`."""
-    quotas = apportion(count, np.ones(len(circles)) if weights is None else weights, rows.rng)
+    quotas = draw_quotas(count, np.ones(len(circles)) if weights is None else weights, rows.rng)
     lines = np.repeat(np.arange(len(circles)), quotas)
     partners = circles[lines, rows.rng.integers(1, circles.shape[1], count)]
     return Steps(circles, lines, partners, rows.rng.random(count), why)

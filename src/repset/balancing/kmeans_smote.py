@@ -7,8 +7,8 @@ import numpy as np
 from repset.arrays import Floats, Ints
 from repset.balancing.interpolation import (
     Steps,
-    apportion,
     circles_within,
+    draw_quotas,
     draw_steps,
     plain_steps,
     usable_k,
@@ -16,6 +16,7 @@ from repset.balancing.interpolation import (
 from repset.balancing.smote import SMOTE
 from repset.neighbors import pairwise
 from repset.sampler import Between, Count, Rows, Share
+from repset.sampler.parameters import draw_seed
 
 # The canonical order is a shuffle, so the first rows are a fair sample.
 SAMPLE_PER_CENTRE = 500
@@ -49,7 +50,7 @@ class KMeansSMOTE(SMOTE):
         if not groups:
             because = f"No cluster holds enough rows of class {rows.name(label)!r}"
             return [plain_steps(rows, label, k, count, because)]
-        quotas = apportion(count, self._sparsities(rows, groups), rows.rng)
+        quotas = draw_quotas(count, self._sparsities(rows, groups), rows.rng)
         why = "between neighbours in one cluster"
         return [
             draw_steps(rows, circles_within(rows, min(k, len(group) - 1), group), quota, why)
@@ -66,7 +67,7 @@ class KMeansSMOTE(SMOTE):
         distinct = len(np.unique(np.einsum("ij,j->i", sample, rows.rng.random(sample.shape[1]))))
         if (n_clusters := min(self.n_clusters, distinct)) == 1:
             return np.zeros(len(rows), dtype=np.intp)
-        kmeans = KMeans(n_clusters, random_state=rows.rng.integers(2**31), max_iter=50)
+        kmeans = KMeans(n_clusters, random_state=draw_seed(rows.rng), max_iter=50)
         return kmeans.fit(sample).predict(vectors)
 
     def _held(self, rows: Rows, label: int, clusters: Ints) -> Ints:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from math import sqrt
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
@@ -21,18 +20,20 @@ from repset.sampler import (
     Seeded,
     UnderSampler,
 )
+from repset.sampler.choice import NOT_DRAWN, NOT_REDUCED
+from repset.sampler.counting import odd_root
 
 LARGE_CLASS = 1.5
 
-Kind = TypeVar("Kind", bound=Overlap[Any])
+SomeOverlap = TypeVar("SomeOverlap", bound=Overlap[Any])
 
 
 @dataclass(frozen=True)
-class Cuts(Generic[Kind]):
+class Cuts(Generic[SomeOverlap]):
     """Each reduced class's overlap and threshold, and any sizes to draw down to afterwards."""
 
     k: int
-    by_class: dict[int, tuple[Kind, int]]
+    by_class: dict[int, tuple[SomeOverlap, int]]
     sizes: Ints | None = None
 
     def details(self, rows: Census) -> dict[str, Any]:
@@ -58,6 +59,7 @@ class KNNUnd(Cleaner, DistanceSampler):
 
     name = "knn-und"
     jobs = ("balance",)
+    needs_minority = True
 
     n_neighbors: Count | Literal["auto"] = "auto"
     threshold: Count | Literal["auto"] = "auto"
@@ -65,12 +67,14 @@ class KNNUnd(Cleaner, DistanceSampler):
     def _choose(self, rows: Rows) -> Choice:
         return _choice(rows, self.cuts(rows, partial(OverlapInMemory, rows)))
 
-    def cuts(self, rows: Census, overlap_of: Callable[[int, Ints, int], Kind]) -> Cuts[Kind]:
+    def cuts(
+        self, rows: Census, overlap_of: Callable[[int, Ints, int], SomeOverlap]
+    ) -> Cuts[SomeOverlap]:
         """Settle k and t. `overlap_of` takes a class, all the reduced classes, and k."""
-        k = round(sqrt(len(rows))) | 1 if self.n_neighbors == "auto" else self.n_neighbors
+        k = odd_root(len(rows)) if self.n_neighbors == "auto" else self.n_neighbors
         if self.threshold != "auto":
             _check_threshold(self.threshold, k)
-        reduced, by_class = self._large_classes(rows), {}
+        reduced, by_class = self._classes(rows), {}
         for label in reduced.tolist():
             overlap = overlap_of(label, reduced, k)
             by_class[label] = overlap, self._threshold(overlap, rows, label)
@@ -78,11 +82,7 @@ class KNNUnd(Cleaner, DistanceSampler):
             warn(f"Nothing was removed, with k = {k}. To reach a given ratio, use knn-und-random.")
         return Cuts(k, by_class)
 
-    def _large_classes(self, rows: Census) -> Ints:
-        if not (isinstance(self.sampling_strategy, str) and self.sampling_strategy == "auto"):
-            if len(classes := self._classes(rows)) == len(rows.classes):
-                raise InputError("sampling_strategy must leave one class out, as the minority.")
-            return classes
+    def _auto_classes(self, rows: Census) -> Ints:
         smallest = rows.counts[rows.classes].min()
         factor = 1 if len(rows.classes) == 2 else LARGE_CLASS
         if not len(large := np.flatnonzero(rows.counts > factor * smallest)):
@@ -126,7 +126,9 @@ class KNNUndRandom(Seeded, UnderSampler, DistanceSampler):
     def _choose(self, rows: Rows) -> Choice:
         return _choice(rows, self.cuts(rows, partial(OverlapInMemory, rows)))
 
-    def cuts(self, rows: Census, overlap_of: Callable[[int, Ints, int], Kind]) -> Cuts[Kind]:
+    def cuts(
+        self, rows: Census, overlap_of: Callable[[int, Ints, int], SomeOverlap]
+    ) -> Cuts[SomeOverlap]:
         _check_threshold(self.threshold, self.n_neighbors)
         sizes, by_class = self._sizes(rows), {}
         reduced = np.flatnonzero(sizes < rows.counts)
@@ -143,7 +145,7 @@ def _check_threshold(threshold: int, k: int) -> None:
 
 def _choice(rows: Rows, cuts: Cuts[OverlapInMemory]) -> Choice:
     kept, reasons = np.ones(len(rows), dtype=bool), np.empty(len(rows), dtype=object)
-    why_kept = np.array(["its class is not reduced"], dtype=object).repeat(len(rows))
+    why_kept = np.array([NOT_REDUCED], dtype=object).repeat(len(rows))
     neighbor, distance = np.full(len(rows), -1), np.full(len(rows), np.nan)
     for label, (overlap, threshold) in cuts.by_class.items():
         members, removed = overlap.rows, overlap.removed(threshold)
@@ -152,5 +154,5 @@ def _choice(rows: Rows, cuts: Cuts[OverlapInMemory]) -> Choice:
         neighbor[members], distance[members] = overlap.nearest, overlap.distance
         if cuts.sizes is not None:
             undrawn = rows.rng.permutation(members[~removed])[cuts.sizes[label] :]
-            kept[undrawn], reasons[undrawn] = False, "not drawn at random"
+            kept[undrawn], reasons[undrawn] = False, NOT_DRAWN
     return Choice(kept, reasons, why_kept, neighbor, distance, details=cuts.details(rows))

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 
-from repset.errors import InputError
 from repset.sampler import Between, Choice, Cleaner, Count, DistanceSampler, Rows
 from repset.selection.editing import Editing
 
@@ -23,16 +22,14 @@ class NCL(Cleaner, DistanceSampler):
 
     name = "ncl"
     jobs = ("balance",)
+    needs_minority = True
 
     n_neighbors: Count = 3
     threshold_cleaning: Annotated[float, Between(0)] = 0.5
 
     def _choose(self, rows: Rows) -> Choice:
-        cleaned = self._classes(rows)
-        if not len(spared := np.setdiff1d(rows.classes, cleaned)):
-            raise InputError("sampling_strategy must leave one class out, as the minority.")
-        editable = np.isin(rows.labels, cleaned)
-        large = rows.counts[rows.labels] >= self.threshold_cleaning * rows.counts[spared].min()
+        editable, class_sizes = self._editable(rows), rows.counts[rows.labels]
+        large = class_sizes >= self.threshold_cleaning * class_sizes[~editable].min()
 
         editing = Editing(rows, np.ones(len(rows), dtype=bool), self.n_neighbors)
         k, wrong = editing.k, editing.outvoted(editing.k)

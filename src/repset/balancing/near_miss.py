@@ -8,6 +8,7 @@ from repset.arrays import Floats, Int, Ints
 from repset.errors import warn
 from repset.neighbors import farthest
 from repset.sampler import Choice, Count, DistanceSampler, Rows, UnderSampler
+from repset.sampler.choice import NOT_REDUCED
 
 
 class NearMiss(UnderSampler, DistanceSampler):
@@ -46,7 +47,7 @@ class NearMiss(UnderSampler, DistanceSampler):
         why_removed = np.where(
             np.isnan(means), "not among the nearest of a minority row", f"too {too} the minority"
         )
-        why_kept = np.where(reduced[rows.labels], "near the minority", "its class is not reduced")
+        why_kept = np.where(reduced[rows.labels], "near the minority", NOT_REDUCED)
         return Choice(kept, why_removed, why_kept, distance=means)
 
     def _mean_distances(self, rows: Rows, members: Ints, minority: Ints) -> Floats:

@@ -30,7 +30,7 @@ class RandomOverSampler(Seeded, OverSampler):
             drawn = rows.rng.choice(members, count)
             values = _smoothed(rows, members, drawn, self.shrinkage) if self.shrinkage else None
             why = "a random copy" + (", with noise" if self.shrinkage else "")
-            parts.append(Made(values, np.c_[drawn, np.full(count, -1)], why))
+            parts.append(Made.from_templates(values, drawn, why))
         return Choice.adding(len(rows), parts)
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from repset.sampler import Choice, Rows, Seeded, UnderSampler
-
-NOT_DRAWN = "not drawn at random"  # a forest may still draw rows with this reason
+from repset.sampler.choice import NOT_DRAWN
 
 
 class RandomUnderSampler(Seeded, UnderSampler):

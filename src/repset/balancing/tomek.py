@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from repset.arrays import Ints, Mask
-from repset.errors import InputError
 from repset.neighbors import Neighbors
 from repset.sampler import Choice, Cleaner, Count, DistanceSampler, Rows, Seeded
+from repset.sampler.choice import NOT_REDUCED
 from repset.selection.condensing.subset import warn_of_conflicts
 from repset.selection.editing import outvoted
 
@@ -43,9 +43,9 @@ class TomekLinks(Cleaner, DistanceSampler):
     def _choose(self, rows: Rows) -> Choice:
         warn_of_conflicts(rows)
         partners, distances = tomek_links(rows, np.arange(len(rows)))
-        editable = np.isin(rows.labels, self._classes(rows))
+        editable = self._editable(rows)
         why_removed = np.where(distances == 0, "identical to a row of another class", LINKED)
-        why_kept = np.where(editable, "in no Tomek link", "its class is not reduced")
+        why_kept = np.where(editable, "in no Tomek link", NOT_REDUCED)
         return Choice(~editable | (partners < 0), why_removed, why_kept, partners, distances)
 
 
@@ -64,15 +64,14 @@ class OneSidedSelection(Seeded, Cleaner, DistanceSampler):
 
     name = "one-sided"
     jobs = ("balance",)
+    needs_minority = True
 
     n_neighbors: Count = 1
     n_seeds_S: Count = 1
     order: Literal["condense-first", "tomek-first"] = "condense-first"
 
     def _choose(self, rows: Rows) -> Choice:
-        editable = np.isin(rows.labels, self._classes(rows))
-        if editable.all():
-            raise InputError("sampling_strategy must leave one class out, as the minority.")
+        editable = self._editable(rows)
         warn_of_conflicts(rows)
         kept = np.ones(len(rows), dtype=bool)
         if self.order == "condense-first":
@@ -83,7 +82,7 @@ class OneSidedSelection(Seeded, Cleaner, DistanceSampler):
         if self.order == "tomek-first":
             kept = self._condense(rows, kept, editable)
         why_removed = np.where(linked, LINKED, "redundant: the store labels it correctly")
-        why_kept = np.where(editable, "in the store", "its class is not reduced")
+        why_kept = np.where(editable, "in the store", NOT_REDUCED)
         return Choice(kept, why_removed, why_kept, partners, distances)
 
     def _condense(self, rows: Rows, left: Mask, editable: Mask) -> Mask:

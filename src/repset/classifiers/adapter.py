@@ -8,10 +8,11 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
 from repset.arrays import Array, Floats, Ints
-from repset.classifiers.base import Classifier, WeightedClassifier, target_of
+from repset.classifiers.base import Classifier, WeightedClassifier
 from repset.classifiers.features import inputs_for
 from repset.errors import InputError
-from repset.sampler import Data
+from repset.sampler import Data, target_of
+from repset.sampler.parameters import draw_seed
 from repset.tables import Table
 
 
@@ -39,7 +40,7 @@ def reseeded(estimator: Any, rng: np.random.Generator) -> Any:
         elif hasattr(part, "get_params") and not isinstance(part, type):
             parameters = part.get_params(deep=False)
             if "random_state" in parameters:
-                part.set_params(random_state=int(rng.integers(2**31)))
+                part.set_params(random_state=draw_seed(rng))
             parts += parameters.values()
     return copy
 

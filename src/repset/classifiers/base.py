@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from repset.arrays import Array, Floats, Ints
 from repset.errors import InputError
-from repset.sampler import Data, TableParameters, read_data
-from repset.tables import Table, Target, read_target, read_weights
+from repset.sampler import Data, TableParameters, read_data, target_of
+from repset.tables import Table, read_target, read_weights
 
 
 class Classifier(ClassifierMixin, TableParameters):
@@ -67,6 +67,8 @@ class Classifier(ClassifierMixin, TableParameters):
         data = read_data(X, y, sample_weight, groups, **self.column_roles())
         if data.weights is not None and not data.weights.any():
             raise InputError("Every sample weight is zero. Give some row a weight above zero.")
+        if target_of(data).is_numeric:
+            raise InputError("A classifier needs a target with classes, not measured numbers.")
         self.classes_ = target_of(data).classes
         self._heading = data.table.without_rows()
         self.columns_ = data.table.columns
@@ -93,10 +95,3 @@ class WeightedClassifier(Classifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._fit(self._read_training(X, y, sample_weight))
         return self
-
-
-def target_of(data: Data) -> Target:
-    """The classes of training data."""
-    if data.target is None or data.target.is_numeric:
-        raise InputError("A classifier needs a target that holds classes, not measured numbers.")
-    return data.target

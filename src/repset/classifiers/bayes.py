@@ -3,8 +3,8 @@
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.classifiers.base import WeightedClassifier, target_of
-from repset.sampler import Data
+from repset.classifiers.base import WeightedClassifier
+from repset.sampler import Data, target_of
 from repset.tables import Kind, Table
 
 LEAST_VARIANCE = 1e-4  # as a share of the column's
@@ -15,7 +15,7 @@ class NaiveBayes(WeightedClassifier):
 
     def _fit(self, data: Data) -> None:
         labels, n_classes = target_of(data).values, len(self.classes_)
-        weights = np.ones(len(data)) if data.weights is None else data.weights
+        weights = data.row_weights
         with np.errstate(divide="ignore"):
             self._priors = np.log(np.bincount(labels, weights, n_classes))
         self._shares, self._curves = {}, {}

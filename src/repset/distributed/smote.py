@@ -22,9 +22,9 @@ from repset.distributed.rows import PartitionedRows, encode, table_of
 from repset.distributed.tasks import Task, fetch, keep, shared, task
 from repset.errors import InputError
 from repset.sampler import Choice, Data, Rows
+from repset.sampler.counting import apportion
 from repset.sampler.parameters import generator
 from repset.space import Space
-from repset.splitting.sizes import apportion
 from repset.tables.formats import TypedNumbers
 from repset.tables.layout import Layout
 

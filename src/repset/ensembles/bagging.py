@@ -7,6 +7,7 @@ from repset.classifiers.adapter import fit_model, unwrapped
 from repset.ensembles.base import Balanced, OfOneKind, bootstrap, rounds
 from repset.ensembles.boosting import AdaBoost
 from repset.sampler import Count, Data
+from repset.sampler.parameters import draw_seed
 from repset.tables import Table
 
 
@@ -53,7 +54,7 @@ class EasyEnsemble(Balanced, OfOneKind):
     def _grow(self, data: Data, rng: np.random.Generator) -> None:
         self.estimators_ = []
         for _ in rounds(self.n_estimators):
-            rows, seed = self._resampled(data, rng), int(rng.integers(2**31))
+            rows, seed = self._resampled(data, rng), draw_seed(rng)
             booster = AdaBoost(self._member(), n_estimators=self.n_rounds, random_state=seed)
             self.estimators_.append(booster.fit(rows.table, rows.target, rows.weights))
 

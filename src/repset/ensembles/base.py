@@ -8,14 +8,13 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.balancing.random_under import RandomUnderSampler
-from repset.classifiers.adapter import reseeded
-from repset.classifiers.base import WeightedClassifier, target_of
+from repset.classifiers.adapter import fit_model, reseeded, weight_keyword
+from repset.classifiers.base import Classifier, WeightedClassifier
 from repset.classifiers.c45 import C45Classifier
 from repset.errors import InputError
 from repset.runtime.progress import progress
-from repset.sampler import Data, Sampler, Seeded, TableParameters
-from repset.sampler.chain import joint_roles
-from repset.sampler.parameters import generator
+from repset.sampler import Data, Sampler, Seeded, TableParameters, target_of
+from repset.sampler.parameters import generator, joint_roles
 from repset.sampler.strategy import Sizes
 
 
@@ -107,9 +106,9 @@ def bootstrap(data: Data, rng: np.random.Generator) -> Data:
     return data.take(np.concatenate([rng.choice(rows, len(rows)) for rows in class_members(data)]))
 
 
-def drawn_by_weight(data: Data, rng: np.random.Generator) -> Data:
-    """Rows repeated in proportion to their weights, for a model that takes none."""
-    if data.weights is None:
-        return data
-    rows = rng.choice(len(data), len(data), p=data.weights / data.weights.sum())
-    return replace(data.take(rows), weights=None)
+def fit_weighted(estimator: Any, data: Data, rng: np.random.Generator) -> Classifier:
+    """`fit_model`, where a classifier that takes no weights gets rows drawn by them."""
+    if data.weights is not None and not weight_keyword(estimator):
+        rows = rng.choice(len(data), len(data), p=data.weights / data.weights.sum())
+        data = replace(data.take(rows), weights=None)
+    return fit_model(estimator, data, rng)

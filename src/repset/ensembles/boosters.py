@@ -8,11 +8,10 @@ import numpy as np
 
 from repset.arrays import Floats
 from repset.balancing.smote import SMOTE
-from repset.classifiers.base import target_of
 from repset.ensembles.base import Balanced
 from repset.ensembles.boosting import Boosting, Round, Verdict
 from repset.ensembles.costs import miss_costs
-from repset.sampler import Data, Sampler, Share
+from repset.sampler import Data, Sampler, Share, target_of
 
 
 class AdaCost(Boosting):

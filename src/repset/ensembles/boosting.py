@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.classifiers.adapter import fit_model, unwrapped, weight_keyword
-from repset.classifiers.base import Classifier, target_of
-from repset.ensembles.base import OfOneKind, class_weights, drawn_by_weight, rounds
+from repset.classifiers.adapter import unwrapped
+from repset.classifiers.base import Classifier
+from repset.ensembles.base import OfOneKind, class_weights, fit_weighted, rounds
 from repset.errors import InputError
-from repset.sampler import Count, Data
+from repset.sampler import Count, Data, target_of
 from repset.tables import Table
 
 
@@ -67,7 +67,7 @@ class Boosting(OfOneKind):
         raise NotImplementedError
 
     def _first_weights(self, data: Data) -> Floats:
-        return np.ones(len(data)) if data.weights is None else data.weights
+        return data.row_weights
 
     def _training(self, data: Data, rng: np.random.Generator) -> Data:
         return data
@@ -99,12 +99,10 @@ class Boosting(OfOneKind):
         self.estimator_weights_ = np.array(says)
 
     def _fit_member(self, data: Data, rng: np.random.Generator) -> Classifier:
-        data, member = self._training(data, rng), self._member()
+        data = self._training(data, rng)
         if data.weights is not None:
             data = replace(data, weights=data.weights / data.weights.mean())
-        return fit_model(
-            member, data if weight_keyword(member) else drawn_by_weight(data, rng), rng
-        )
+        return fit_weighted(self._member(), data, rng)
 
     def _opinions(self, model: Classifier, table: Table) -> Floats:
         if self.hedges:

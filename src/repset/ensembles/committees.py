@@ -3,20 +3,21 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from repset.arrays import Floats, Ints
-from repset.classifiers.adapter import fit_model, unwrapped, weight_keyword
-from repset.classifiers.base import Classifier, target_of
+from repset.classifiers.adapter import fit_model, unwrapped
+from repset.classifiers.base import Classifier
 from repset.classifiers.bayes import NaiveBayes
 from repset.classifiers.c45 import C45Classifier
 from repset.classifiers.knn import KNNClassifier
-from repset.ensembles.base import Ensemble, class_members, drawn_by_weight, rounds
+from repset.ensembles.base import Ensemble, class_members, class_weights, fit_weighted, rounds
 from repset.errors import InputError
-from repset.sampler import Count, Data
+from repset.sampler import Count, Data, target_of
 from repset.tables import Table, read_table
 
 HELD_OUT = 4  # one row in so many
@@ -46,13 +47,14 @@ class StackedBagging(Ensemble):
         classes = [rng.permutation(rows) for rows in class_members(data)]
         held_out = np.concatenate([rows[: len(rows) // HELD_OUT] for rows in classes])
         classes = [rows[len(rows) // HELD_OUT :] for rows in classes]
-        size = max(-(-max(map(len, classes)) // self.n_partitions), min(map(len, classes)))
+        smallest, largest = min(map(len, classes)), max(map(len, classes))
+        size = max(ceil(largest / self.n_partitions), smallest)
         partitions = np.hstack([np.resize(rows, (self.n_partitions, size)) for rows in classes])
         models, kinds = [], self._kinds()
         # The network's iterations are few on purpose.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             for place in rounds(self.n_partitions):
-                models += [_fit_voter(kind, data.take(partitions[place]), rng) for kind in kinds]
+                models += [fit_weighted(kind, data.take(partitions[place]), rng) for kind in kinds]
         if len(held_out) and len(classes) > 1:
             models = [models[place] for place in _ranking(models, data.take(held_out))]
         self._models = models[: self.n_voters]
@@ -97,14 +99,10 @@ class ThreeAgentVote(Ensemble):
                 data = replace(data, table=read_table(data.table, ignore=untested))
         self._selected = data.table.without_rows()
         agents = NaiveBayes(), C45Classifier(), KNNClassifier()
-        self.estimators_ = [_fit_voter(agent, data, rng) for agent in agents]
+        self.estimators_ = [fit_weighted(agent, data, rng) for agent in agents]
 
     def _probabilities(self, table: Table) -> Floats:
         return _majority(self.estimators_, self._selected.read_like(table))
-
-
-def _fit_voter(kind: Any, data: Data, rng: np.random.Generator) -> Classifier:
-    return fit_model(kind, data if weight_keyword(kind) else drawn_by_weight(data, rng), rng)
 
 
 def _majority(models: Sequence[Classifier], table: Table) -> Floats:
@@ -124,8 +122,7 @@ def _ranking(models: Sequence[Classifier], data: Data) -> Ints:
     target = target_of(data)
     opinions = np.stack([model.predict_proba(data.table).ravel() for model in models], axis=1)
     is_own = target.values[:, None] == np.arange(len(target.classes))
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    weights = weights / np.bincount(target.values, weights)[target.values]
+    weights = data.row_weights / class_weights(data)[target.values]
     weights = (weights / weights.mean()).repeat(len(target.classes))
     stack = LogisticRegression(max_iter=1000).fit(opinions, is_own.ravel(), weights)
     return np.argsort(-stack.coef_[0], kind="stable")

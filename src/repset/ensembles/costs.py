@@ -8,10 +8,9 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.classifiers.adapter import fit_model, unwrapped
-from repset.classifiers.base import target_of
 from repset.ensembles.base import Composite, OfOneKind, bootstrap, class_weights, rounds
 from repset.errors import InputError, listing, warn
-from repset.sampler import Count, Data
+from repset.sampler import Count, Data, target_of
 from repset.tables import Table
 from repset.tables.target import is_pandas
 
@@ -93,8 +92,11 @@ def cost_matrix(costs: Any, data: Data) -> Floats:
     target = target_of(data)
     size = len(target.classes)
     if is_pandas(costs):  # its labels say the order
-        costs = costs.rename(index=target.code, columns=target.code) if costs.ndim == 2 else costs
-        costs = costs.reindex(range(size), columns=range(size)) if costs.ndim == 2 else dict(costs)
+        if costs.ndim == 1:
+            costs = dict(costs)
+        else:
+            by_code = costs.rename(index=target.code, columns=target.code)
+            costs = by_code.reindex(range(size), columns=range(size))
     if isinstance(costs, str | Mapping):
         return miss_costs(costs, data)[:, None] * (1 - np.eye(size))
     wanted = (

@@ -6,12 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.balancing.random_under import NOT_DRAWN
-from repset.classifiers.base import target_of
 from repset.classifiers.features import Features
 from repset.ensembles.base import Balanced, class_members
 from repset.runtime.threads import in_chunks, thread_count
-from repset.sampler import Count, Data, Share
+from repset.sampler import Count, Data, Share, target_of
+from repset.sampler.choice import NOT_DRAWN
 from repset.tables import Table
 
 TREES_AT_ONCE = 4
@@ -84,8 +83,7 @@ class BalancedForest(Balanced):
         undrawn = np.broadcast_to(np.asarray(choice.why_removed) == NOT_DRAWN, len(data)).copy()
         undrawn[choice.kept] = False
         if choice.weights is not None:
-            own = 1 if data.weights is None else data.weights
-            choice = replace(choice, weights=np.where(undrawn, own, choice.weights))
+            choice = replace(choice, weights=np.where(undrawn, data.row_weights, choice.weights))
         kept = np.union1d(choice.positions, np.flatnonzero(undrawn))
         return replace(choice, kept=kept).apply(data), sizes
 

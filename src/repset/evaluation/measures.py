@@ -10,8 +10,9 @@ from scipy.special import ndtr
 from sklearn import metrics
 
 from repset.arrays import Floats, Ints, Mask
-from repset.errors import InputError, listing, unknown, warn
+from repset.errors import InputError, listing, warn
 from repset.evaluation.predictions import Predictions
+from repset.names import look_up
 
 Needs: TypeAlias = Literal["classes", "scores", "probabilities", "numbers"]
 Formula: TypeAlias = Callable[..., float]
@@ -77,10 +78,7 @@ MEASURES: dict[str, Measure] = {}
 
 def find_measure(name: str) -> Measure:
     """The measure with this name, in any case, and with hyphens or underscores."""
-    key = str(name).strip().lower().replace("-", "_")
-    if key not in MEASURES:
-        raise unknown("measure", name, MEASURES)
-    return MEASURES[key]
+    return look_up("measure", name, MEASURES)
 
 
 def measures_for(numeric: bool) -> dict[str, Measure]:

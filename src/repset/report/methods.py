@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 from repset.catalog import description, parameters_of, samplers
 from repset.errors import unknown
+from repset.names import usual_spelling
 from repset.report.document import Block, Document, Grid
 from repset.sampler import Sampler
 from repset.splitting import SPLITTERS, Splitter
@@ -26,7 +27,7 @@ def method_list() -> Document:
 
 def method_page(name: str) -> Document:
     """The method of that name and, where a split shares it with a sampler, both."""
-    found = [cls for cls in _methods() if cls.name == name.strip().lower().replace("_", "-")]
+    found = [cls for cls in _methods() if cls.name == usual_spelling(name)]
     if not found:
         raise unknown("method", name, (cls.name for cls in _methods()))
     first, *others = found

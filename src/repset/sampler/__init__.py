@@ -7,7 +7,7 @@ from repset.sampler.base import DistanceSampler, Sampler
 from repset.sampler.census import Census
 from repset.sampler.chain import Chain
 from repset.sampler.choice import Choice, Made
-from repset.sampler.data import Data, read_data
+from repset.sampler.data import Data, read_data, target_of
 from repset.sampler.parameters import (
     Between,
     Count,
@@ -38,4 +38,5 @@ __all__ = [
     "TableParameters",
     "UnderSampler",
     "read_data",
+    "target_of",
 ]

@@ -10,6 +10,9 @@ import pyarrow as pa
 from repset.arrays import Array, Floats, Ints, Mask
 from repset.sampler.data import Data
 
+NOT_REDUCED = "its class is not reduced"
+NOT_DRAWN = "not drawn at random"  # a forest may still draw the rows that have this reason
+
 
 class Made(NamedTuple):
     """New rows. Each takes its label, group and unused cells from its first parent."""
@@ -23,6 +26,16 @@ class Made(NamedTuple):
     """By default, the mean weight of the parents."""
 
     @classmethod
+    def from_templates(cls, values: Floats | None, templates: Ints, why: str | Array) -> "Made":
+        """New rows that have one parent each."""
+        return cls(values, np.c_[templates, np.full(len(templates), -1)], why)
+
+    @property
+    def reasons(self) -> Array:
+        """`why`, for each row."""
+        return np.broadcast_to(np.asarray(self.why, dtype=object), len(self.parents))
+
+    @classmethod
     def joined(cls, parts: Sequence["Made"]) -> "Made | None":
         """One part after another. What one of them leaves at None, all must."""
         if len(parts) < 2:
@@ -32,7 +45,7 @@ class Made(NamedTuple):
             return None if arrays[0] is None else np.concatenate(arrays)
 
         values, parents, _, weights = zip(*parts, strict=True)
-        why = [np.broadcast_to(np.asarray(p.why, dtype=object), len(p.parents)) for p in parts]
+        why = [part.reasons for part in parts]
         return cls(join(values), join(parents), join(why), join(weights))
 
 
@@ -66,6 +79,16 @@ class Choice:
     @property
     def positions(self) -> Ints:
         return np.flatnonzero(self.kept) if self.kept.dtype == bool else np.sort(self.kept)
+
+    def is_kept(self, n_rows: int) -> Mask:
+        kept = np.zeros(n_rows, dtype=bool)
+        kept[self.kept] = True
+        return kept
+
+    def reasons(self, n_rows: int) -> Array:
+        """For each input row, why it stays or goes."""
+        why = (np.asarray(why, dtype=object) for why in (self.why_kept, self.why_removed))
+        return np.where(self.is_kept(n_rows), *why)
 
     def renumbered(self, order: Ints) -> "Choice":
         """The same choice, where row i is now row `order[i]`."""
@@ -107,21 +130,14 @@ class Choice:
             weights = (data.weights[first] + data.weights[np.where(second < 0, first, second)]) / 2
         if weights is None:
             return result
-        real = np.ones(len(kept)) if data.weights is None else data.weights[kept]
-        return replace(result, weights=np.r_[real, weights])
+        return replace(result, weights=np.r_[data.row_weights[kept], weights])
 
     def record(self, n_rows: int) -> pa.Table:
         """One line for each input row, then one for each made row."""
-        kept = np.zeros(n_rows, dtype=bool)
-        kept[self.kept] = True
-        parents = self.made.parents if self.made else np.empty((0, 2), dtype=np.int64)
-        n_made = len(parents)
+        made = self.made or Made(None, np.empty((0, 2), dtype=np.int64), "")
+        parents, n_made = made.parents, len(made.parents)
         none, none_made = np.full(n_rows, -1), np.full(n_made, -1)
-        why_kept, why_removed, why_made = (
-            np.asarray(why, dtype=object)
-            for why in (self.why_kept, self.why_removed, self.made.why if self.made else "")
-        )
-        reasons = np.r_[np.where(kept, why_kept, why_removed), np.broadcast_to(why_made, n_made)]
+        fates = np.r_[self.is_kept(n_rows), np.full(n_made, 2)]
         distances = np.full(n_rows + n_made, np.nan)
         distances[:n_rows] = np.nan if self.distance is None else self.distance
 
@@ -132,8 +148,8 @@ class Choice:
         return pa.table(
             {
                 "row": rows(np.arange(n_rows), none_made),
-                "fate": pa.array(["removed", "kept", "made"]).take(np.r_[kept, none_made + 3]),
-                "reason": pa.array(reasons, pa.string()),
+                "fate": pa.array(["removed", "kept", "made"]).take(fates),
+                "reason": pa.array(np.r_[self.reasons(n_rows), made.reasons], pa.string()),
                 "neighbor": rows(none if self.neighbor is None else self.neighbor, none_made),
                 "distance": pa.array(distances, mask=~np.isfinite(distances)),
                 "parent": rows(none, parents[:, 0]),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints
+from repset.errors import InputError
 from repset.neighbors.copies import copy_numbers
 from repset.tables import Table, Target, read_groups, read_table, read_target, read_weights
 
@@ -21,6 +22,11 @@ class Data:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    @property
+    def row_weights(self) -> Floats:
+        """The weights, or 1 for each row where there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     def take(self, rows: Ints) -> "Data":
         return self.following(rows, self.table.take(rows))
@@ -53,6 +59,12 @@ class Data:
         order = np.lexsort([np.arange(len(keys)), *(key for key in extras if key is not None)])
         keys, numbers = keys[order], copy_numbers(keys[order]).astype(np.uint64)
         return order[np.argsort(np.where(numbers, mix(keys, numbers), keys))]
+
+
+def target_of(data: Data) -> Target:
+    if data.target is None:
+        raise InputError("This method needs a target. Give y, or --target.")
+    return data.target
 
 
 def read_data(

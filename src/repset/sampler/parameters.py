@@ -1,6 +1,6 @@
 """Parameters that many classes share, and the checking of all parameters by their annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 from numbers import Integral, Real
@@ -9,6 +9,7 @@ from typing import (
     Annotated,
     Any,
     Literal,
+    Self,
     TypeAlias,
     Union,
     cast,
@@ -21,8 +22,9 @@ from typing import (
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from repset.errors import InputError
+from repset.errors import InputError, unknown
 from repset.space import Metric, Scale
+from repset.tables import Names
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,6 @@ class Between:
 
 Count: TypeAlias = Annotated[int, Between(1)]
 Share: TypeAlias = Annotated[float, Between(0, 1)]
-Columns: TypeAlias = str | int | Sequence[str | int] | None
 Seed: TypeAlias = Annotated[int, Between(0)] | np.random.RandomState | np.random.Generator | None
 
 
@@ -49,6 +50,20 @@ class Parameters(BaseEstimator):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         dataclass(cls, kw_only=True, repr=False, eq=False)
+
+    @classmethod
+    def parameter_names(cls) -> list[str]:
+        return list(_annotations(cast(Any, cls)))
+
+    @classmethod
+    def checked(cls, method: str, parameters: Mapping[str, Any]) -> Self:
+        """An instance from parameters as a user gave them. Messages call it `method`."""
+        for name in parameters:
+            if name not in cls.parameter_names():
+                raise unknown(f"{method} parameter", name, cls.parameter_names())
+        instance = cls(**parameters)
+        instance.check_parameters()
+        return instance
 
     def check_parameters(self) -> None:
         """Refuse a value that its annotation does not allow."""
@@ -61,14 +76,14 @@ class TableParameters(Parameters):
     """Parameters of everything that reads a table.
 
     Args:
-        categorical: Columns to read as categories, by name or position.
-        numeric: Columns to read as numbers, even if they look like identifiers.
-        ignore: Columns to pass through without using them.
+        categorical: Names to read as categories, by name or position.
+        numeric: Names to read as numbers, even if they look like identifiers.
+        ignore: Names to pass through without using them.
     """
 
-    categorical: Columns = None
-    numeric: Columns = None
-    ignore: Columns = None
+    categorical: Names = None
+    numeric: Names = None
+    ignore: Names = None
 
     def column_roles(self) -> dict[str, Any]:
         return {"categorical": self.categorical, "numeric": self.numeric, "ignore": self.ignore}
@@ -102,6 +117,23 @@ def generator(seed: Seed) -> np.random.Generator:
     if isinstance(seed, np.random.RandomState):
         seed = seed.randint(2**31 - 1)
     return np.random.default_rng(seed)
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed for another estimator."""
+    return int(rng.integers(2**31))
+
+
+def joint_roles(own: dict[str, Any], parts: Sequence[TableParameters]) -> dict[str, Any]:
+    """The columns that a whole, or any of its parts, names in each role."""
+    every = [own, *(part.column_roles() for part in parts)]
+    return {
+        role: [name for roles in every for name in _listed(roles[role])] or None for role in own
+    }
+
+
+def _listed(columns: Names) -> list[str | int]:
+    return [] if columns is None else np.atleast_1d(np.array(columns, dtype=object)).tolist()
 
 
 @cache

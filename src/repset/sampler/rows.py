@@ -5,10 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from repset.arrays import Floats, Int, Ints
-from repset.errors import InputError
 from repset.neighbors import Search
 from repset.sampler.census import Census
-from repset.sampler.data import Data
+from repset.sampler.data import Data, target_of
 from repset.sampler.parameters import DistanceParameters, Parameters, Seeded, generator
 from repset.space import Points, Space
 from repset.tables import Target
@@ -44,9 +43,7 @@ class Rows(Census):
 
     @property
     def target(self) -> Target:
-        if self.data.target is None:
-            raise InputError("This method needs a target. Give y, or --target.")
-        return self.data.target
+        return target_of(self.data)
 
     @property
     def has_classes(self) -> bool:

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from numbers import Integral
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from repset.arrays import Ints
+from repset.arrays import Ints, Mask
 from repset.errors import InputError, warn
 from repset.sampler.base import Sampler
 from repset.sampler.census import Census
+from repset.sampler.counting import as_meant
 from repset.sampler.parameters import Share
+from repset.sampler.rows import Rows
 from repset.tables.table import MAX_DENSE_CELLS
 
 MAX_MADE_ROWS = 20_000_000
@@ -34,14 +36,28 @@ class Cleaner(Sampler):
 
     sampling_strategy: Classes = "auto"
 
+    needs_minority: ClassVar[bool] = False
+    """True for a method that judges rows by the classes that lose none."""
+
     def _classes(self, rows: Census) -> Ints:
-        if isinstance(self.sampling_strategy, str):
-            classes = _by_rule(self.sampling_strategy, rows, auto="not minority")
+        """The classes that may lose rows."""
+        strategy = self.sampling_strategy
+        if isinstance(strategy, str):
+            classes = self._auto_classes(rows) if strategy == "auto" else _by_rule(strategy, rows)
         else:
-            named = [rows.target.code(label) for label in self.sampling_strategy]
+            named = [rows.target.code(label) for label in strategy]
             classes = np.intersect1d(rows.classes, named).astype(np.int64)
+        if self.needs_minority and len(classes) == len(rows.classes):
+            raise InputError("sampling_strategy must leave one class out, as the minority.")
         self.sampling_strategy_ = _by_name(rows.counts, classes, rows)
         return classes
+
+    def _auto_classes(self, rows: Census) -> Ints:
+        return _by_rule("not minority", rows)
+
+    def _editable(self, rows: Rows) -> Mask:
+        """The rows of the classes that may lose some."""
+        return np.isin(rows.labels, self._classes(rows))
 
 
 class SizedSampler(Sampler):
@@ -71,10 +87,11 @@ class SizedSampler(Sampler):
                 sizes[rows.target.code(label)] = size
             return np.where(rows.counts > 0, sizes, 0)
         if isinstance(strategy, str):
-            sizes[_by_rule(strategy, rows, auto="all")] = int(size_at(Fraction(1)))
+            sizes[_by_rule("all" if strategy == "auto" else strategy, rows)] = int(
+                size_at(Fraction(1))
+            )
             return sizes
-        # The fraction that the user meant: 0.57 of 100 is 57, though not in floating point.
-        ratio = Fraction(float(strategy)).limit_denominator(10**7)
+        ratio = as_meant(strategy)
         if not ratio:
             raise InputError("The ratio of minority to majority must be above 0, and at most 1.")
         sizes[rows.classes] = int(size_at(ratio))
@@ -92,12 +109,12 @@ class UnderSampler(SizedSampler):
         """The number of rows that each class keeps."""
         smallest, largest = int(rows.counts[rows.classes].min()), int(rows.counts.max())
         asked = self._asked(rows, lambda ratio: smallest / ratio)
-        if self._gives_counts:
-            for label in np.flatnonzero(asked > rows.counts):
-                raise InputError(
-                    f"Class {rows.name(label)!r} has {rows.counts[label]:,} rows, so it cannot "
-                    f"keep {asked[label]:,}. Ask for fewer, or over-sample."
-                )
+        if self._gives_counts and (impossible := asked > rows.counts).any():
+            label = impossible.argmax()
+            raise InputError(
+                f"Class {rows.name(label)!r} has {rows.counts[label]:,} rows, so it cannot "
+                f"keep {asked[label]:,}. Ask for fewer, or over-sample."
+            )
         sizes: Ints = np.minimum(asked, rows.counts)
         if (sizes == rows.counts).all():
             warn(
@@ -119,12 +136,12 @@ class OverSampler(SizedSampler):
         """How many rows to make for each class that grows. `dense` rows store every cell."""
         smallest, largest = int(rows.counts[rows.classes].min()), int(rows.counts.max())
         asked = self._asked(rows, lambda ratio: largest * ratio)
-        if self._gives_counts:
-            for label in np.flatnonzero(asked < rows.counts):
-                raise InputError(
-                    f"Class {rows.name(label)!r} has {rows.counts[label]:,} rows, so adding rows "
-                    f"cannot bring it to {asked[label]:,}. Ask for more, or under-sample."
-                )
+        if self._gives_counts and (impossible := asked < rows.counts).any():
+            label = impossible.argmax()
+            raise InputError(
+                f"Class {rows.name(label)!r} has {rows.counts[label]:,} rows, so adding rows "
+                f"cannot bring it to {asked[label]:,}. Ask for more, or under-sample."
+            )
         lacking, growing = asked - rows.counts, np.flatnonzero(asked > rows.counts)
         additions = {int(label): int(lacking[label]) for label in growing}
         if not additions:
@@ -147,7 +164,7 @@ def _by_name(counts: Ints, classes: Ints, rows: Census) -> dict[Any, int]:
     return {rows.name(label): int(counts[label]) for label in classes}
 
 
-def _by_rule(rule: str, rows: Census, auto: str) -> Ints:
+def _by_rule(rule: str, rows: Census) -> Ints:
     classes, counts = rows.classes, rows.counts[rows.classes]
     # Of classes that are equally large, the first is the minority and the last the majority.
     minority, majority = classes[np.argsort(counts, kind="stable")[[0, -1]]]
@@ -158,4 +175,4 @@ def _by_rule(rule: str, rows: Census, auto: str) -> Ints:
         "not minority": classes[classes != minority],
         "not majority": classes[classes != majority],
     }
-    return rules[auto if rule == "auto" else rule]
+    return rules[rule]

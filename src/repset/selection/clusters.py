@@ -5,6 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from repset.arrays import Floats, Ints, Mask
 from repset.runtime.threads import thread_count
+from repset.sampler.parameters import draw_seed
 
 # With thousands of clusters, scikit-learn's defaults spend most of their time on the last percent
 # of the error: in trying many seeds against every row, and in the late rounds.
@@ -24,7 +25,7 @@ def k_means(vectors: Floats, n_clusters: int, rng: np.random.Generator, n_jobs: 
     if len(distinct) <= n_clusters:
         return copy_of.ravel()
     distinct -= distinct.mean(axis=0)
-    seed = int(rng.integers(2**31))
+    seed = draw_seed(rng)
     n_seeding = max(FEWEST_SEEDING_ROWS, SEEDING_ROWS_PER_CLUSTER * n_clusters)
     sample = rng.permutation(len(distinct))[:n_seeding]
     with threadpool_limits(thread_count(n_jobs)):

@@ -110,9 +110,6 @@ class Editor(Cleaner, DistanceSampler):
 
     sampling_strategy: Classes = "all"
 
-    def _editable(self, rows: Rows) -> Mask:
-        return np.isin(rows.labels, self._classes(rows))
-
 
 class ENN(Editor):
     """Remove the rows that their nearest neighbours outvote.

@@ -3,7 +3,8 @@
 import numpy as np
 
 from repset.sampler import Choice, Rows, Sampler, Seeded
-from repset.selection.size import Keep, apportion, rows_to_keep
+from repset.sampler.choice import NOT_DRAWN
+from repset.selection.size import Keep, draw_by_class, sizes_to_keep
 
 
 class RandomCut(Seeded, Sampler):
@@ -21,9 +22,5 @@ class RandomCut(Seeded, Sampler):
 
     def _choose(self, rows: Rows) -> Choice:
         strata = rows.labels if rows.has_classes else np.zeros(len(rows), dtype=np.int64)
-        sizes = apportion(rows_to_keep(self.keep, len(rows)), np.bincount(strata))
-        drawn = [
-            rows.rng.choice(np.flatnonzero(strata == stratum), size, replace=False)
-            for stratum, size in enumerate(sizes)
-        ]
-        return Choice(np.concatenate(drawn), why_removed="not drawn at random")
+        sizes = sizes_to_keep(self.keep, np.bincount(strata))
+        return Choice(draw_by_class(strata, sizes, rows.rng), why_removed=NOT_DRAWN)

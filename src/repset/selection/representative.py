@@ -9,8 +9,9 @@ from repset.arrays import Floats, Ints
 from repset.neighbors import Search
 from repset.neighbors.copies import copy_numbers
 from repset.sampler import Choice, DistanceSampler, Rows
+from repset.sampler.counting import rank_bands
 from repset.selection.coverage import Influence, best_subset
-from repset.selection.size import Keep, apportion, rows_to_keep
+from repset.selection.size import Keep, class_quotas, rows_to_keep
 from repset.space import Space
 from repset.tables import read_table
 
@@ -45,7 +46,7 @@ class Representative(DistanceSampler):
     def _choose(self, rows: Rows) -> Choice:
         size = rows_to_keep(self.keep, len(rows))
         strata = _strata(rows, size)
-        quotas = apportion(size, np.bincount(strata))
+        quotas = class_quotas(size, np.bincount(strata))
         # Canonical order is as good as random, and more rows than this per pick add little.
         heard = np.flatnonzero(copy_numbers(strata) < ROWS_PER_PICK * quotas[strata])
         views = [_View(rows.search, heard, 1)]
@@ -53,7 +54,7 @@ class Representative(DistanceSampler):
             stretched = _stretch(rows.space.vectors(rows.points.take(heard)), strata[heard])
             search = Search(Space(read_table(stretched), scale=None), self.n_jobs)
             views.append(_View(search, np.arange(len(heard)), SECOND_VIEW_WEIGHT))
-        weights = np.ones(len(rows)) if rows.data.weights is None else rows.data.weights
+        weights = rows.data.row_weights
         influence = Influence.of(
             sparse.vstack([block for view in views for block in view.closeness()], format="csr"),
             strata[heard],
@@ -105,8 +106,7 @@ def _strata(rows: Rows, size: int) -> Ints:
         return np.zeros(len(rows), dtype=np.int64)
     if rows.has_classes:
         return rows.labels
-    below = np.searchsorted(np.sort(rows.target.values), rows.target.values)
-    return below * min(TARGET_BANDS, size) // len(rows)
+    return rank_bands(rows.target.values, min(TARGET_BANDS, size))
 
 
 def _stretch(vectors: Floats, strata: Ints) -> Floats:

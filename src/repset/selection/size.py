@@ -9,6 +9,7 @@ import numpy as np
 from repset.arrays import Ints
 from repset.errors import InputError, warn
 from repset.sampler import Count, Share
+from repset.sampler.counting import apportion, as_meant
 
 Keep: TypeAlias = Count | Share
 """A whole number is a count of rows, and a float a share of them: 1 is one row, 1.0 all."""
@@ -22,12 +23,15 @@ def rows_to_keep(keep: float, n_rows: int) -> int:
         if keep > n_rows:
             raise InputError(f"Cannot keep {keep:,} rows of {n_rows:,}. Ask for fewer.")
         return int(keep)
-    # The fraction that the user meant: 0.145 of 100 is 14.5, though not in floating point.
-    share = Fraction(float(keep)).limit_denominator(10**9)
-    return max(1, int(share * n_rows + Fraction(1, 2)))
+    return max(1, int(as_meant(keep) * n_rows + Fraction(1, 2)))
 
 
-def apportion(size: int, counts: Ints) -> Ints:
+def sizes_to_keep(keep: float, counts: Ints) -> Ints:
+    """How many rows each class keeps, of its `counts`."""
+    return class_quotas(rows_to_keep(keep, int(counts.sum())), counts)
+
+
+def class_quotas(size: int, counts: Ints) -> Ints:
     """Share `size` among classes in proportion to their `counts`, by largest remainders.
 
     Every class that has rows gets at least one, with a warning if that takes more than `size`.
@@ -41,7 +45,14 @@ def apportion(size: int, counts: Ints) -> Ints:
     sharing = np.flatnonzero(counts)
     while (small := counts[sharing] * (size - least + len(sharing)) < counts[sharing].sum()).any():
         sharing = sharing[~small]
-    seats = size - least + len(sharing)
-    sizes[sharing], remainders = np.divmod(counts[sharing] * seats, counts[sharing].sum())
-    sizes[sharing[np.argsort(-remainders, kind="stable")[: size - sizes.sum()]]] += 1
+    sizes[sharing] = apportion(size - least + len(sharing), counts[sharing])
     return sizes
+
+
+def draw_by_class(labels: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
+    """So many random rows of each class."""
+    draws = [
+        rng.choice(np.flatnonzero(labels == label), sizes[label], replace=False)
+        for label in np.flatnonzero(sizes)
+    ]
+    return np.concatenate(draws)

@@ -4,6 +4,7 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.sampler import Rows, Seeded
+from repset.sampler.counting import rank_bands
 from repset.splitting.base import Block, Splitter
 from repset.splitting.groups import deal_groups
 from repset.splitting.sizes import Plan
@@ -55,5 +56,4 @@ class StratifiedSplit(RandomSplit):
     def _labels(self, rows: Rows, groups_per_part: int) -> Ints:
         if not rows.target.is_numeric:
             return rows.labels
-        ranks = np.searchsorted(np.sort(rows.target.values), rows.target.values)
-        return ranks * min(groups_per_part, MOST_BANDS) // len(rows)
+        return rank_bands(rows.target.values, min(groups_per_part, MOST_BANDS))

@@ -1,6 +1,5 @@
 """The base class of every split: sizes, classes and groups."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -65,7 +64,6 @@ class Block:
     rows: Rows
     members: Ints
     groups: Ints | None
-    n_jobs: int | None
 
     def __len__(self) -> int:
         return len(self.members)
@@ -77,10 +75,8 @@ class Block:
     @cached_property
     def search(self) -> Search:
         """A search among these rows alone, scaled like the whole table."""
-        space = copy(self.rows.space)
-        if len(self) < len(self.rows):
-            space.points = space.points.take(self.members)
-        return Search(space, self.n_jobs)
+        is_whole = len(self) == len(self.rows)
+        return self.rows.search if is_whole else self.rows.search_of(self.members)
 
     def find(self, position: int | None) -> int | None:
         """The number here of the row at `position` in the caller's table, if it is here."""
@@ -153,8 +149,7 @@ class Splitter(TableParameters):
 
     def _assign(self, rows: Rows, plan: Plan, strata: Ints, groups: Ints | None) -> list[Ints]:
         """Divide each stratum, rarest first, so that the large ones absorb the rounding."""
-        n_jobs = self.n_jobs if isinstance(self, DistanceParameters) else None
-        whole = Block(rows, np.arange(len(rows)), groups, n_jobs)
+        whole = Block(rows, np.arange(len(rows)), groups)
         picks: list[list[Ints]] = [[whole.members[:0]] for _ in plan.sizes]
         room, later = plan.sizes.copy(), len(rows)
         for members in sorted(members_of(strata), key=len):

@@ -8,9 +8,10 @@ import numpy as np
 from repset.arrays import Ints
 from repset.errors import InputError
 from repset.sampler import Data
+from repset.sampler.counting import apportion
 from repset.splitting.base import Splitter
 from repset.splitting.methods import make_splitter
-from repset.splitting.sizes import DEFAULT_SIZES, Plan, Size, apportion, as_rows
+from repset.splitting.sizes import DEFAULT_SIZES, Plan, Size, as_rows
 from repset.tables import Table, Target
 
 

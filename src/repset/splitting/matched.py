@@ -6,11 +6,11 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.sampler import Between, Rows, Seeded
+from repset.sampler.counting import apportion
 from repset.space import Scale, Space
 from repset.splitting.base import Block, DesignedSplitter
 from repset.splitting.cells import cells_by_closest_pair, cells_in_chain, cells_in_order
 from repset.splitting.groups import members_of
-from repset.splitting.sizes import apportion
 from repset.splitting.spreading import central_row
 from repset.tables import read_table
 
@@ -117,4 +117,5 @@ class Twinning(MatchedSplitter):
 
 def _cell_shares(sizes: Ints, n_cells: int) -> Ints:
     """Cells × parts: each part's rows, spread over the cells as evenly as can be."""
-    return np.diff(-(-np.arange(n_cells + 1)[:, None] * sizes // n_cells), axis=0)
+    dealt_so_far = (np.arange(n_cells + 1)[:, None] * sizes + n_cells - 1) // n_cells
+    return np.diff(dealt_so_far, axis=0)

@@ -1,9 +1,9 @@
 """The split methods by name."""
 
-from dataclasses import fields
 from typing import Any
 
-from repset.errors import InputError, listing, unknown
+from repset.errors import InputError, listing
+from repset.names import look_up
 from repset.splitting.at_random import RandomSplit, StratifiedSplit
 from repset.splitting.base import Splitter
 from repset.splitting.farthest_first import SPXY, Duplex, KennardStone
@@ -33,19 +33,12 @@ def make_splitter(
     if isinstance(method, Splitter):
         cls, own = type(method), method.get_params(deep=False)
     else:
-        name = ("stratified" if has_target else "random") if method is None else str(method)
-        if (key := name.strip().lower().replace("_", "-")) not in SPLITTERS:
-            raise unknown("split method", name, SPLITTERS)
-        cls, own = SPLITTERS[key], {}
-    known = [field.name for field in fields(cls)]
-    for parameter, value in parameters.items():
-        if parameter not in (*known, *HARMLESS):
-            raise unknown(f"{cls.name} parameter", parameter, known)
-        if parameter in known and (value is not None or parameter not in HARMLESS):
-            own[parameter] = value
-    splitter = cls(**own)
-    splitter.check_parameters()
-    return splitter
+        name = ("stratified" if has_target else "random") if method is None else method
+        cls, own = look_up("split method", name, SPLITTERS), {}
+    for key, value in parameters.items():
+        if key not in HARMLESS or (key in cls.parameter_names() and value is not None):
+            own[key] = value
+    return cls.checked(cls.name, own)
 
 
 def check_makes_folds(splitter: Splitter) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.errors import InputError
+from repset.sampler.counting import apportion, as_meant
 
 Size: TypeAlias = float | str | None
 """A share, a number of rows, either as text ("15%" too), or None or "rest" for what is left."""
@@ -77,14 +78,6 @@ def part_names(n_parts: int) -> tuple[str, ...]:
     return usual.get(n_parts) or tuple(f"part-{i + 1}" for i in range(n_parts))
 
 
-def apportion(total: int, weights: Ints) -> Ints:
-    """Whole numbers in proportion to `weights`, by largest remainder; the first wins a tie."""
-    scaled, whole = weights * total, weights.sum()
-    counts = (scaled // whole).astype(np.int64)
-    counts[np.argsort(-(scaled % whole), kind="stable")[: total - counts.sum()]] += 1
-    return counts
-
-
 def as_rows(size: Size, n_rows: int) -> Fraction:
     """The rows that one size stands for: a share if under 1, and otherwise a count."""
     number = _number(size)
@@ -114,7 +107,6 @@ def _row_counts(sizes: Sequence[Size], n_rows: int) -> Ints:
 
 
 def _number(size: Size) -> Fraction:
-    """The fraction that the user meant: 0.57 of 100 is 57, though not in floating point."""
     text = str(size).strip()
     try:
         number = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
@@ -122,4 +114,4 @@ def _number(size: Size) -> Fraction:
         number = Fraction(0)
     if number <= 0:
         raise InputError(f"A size is a share or a number of rows, above 0; not {size!r}.")
-    return number.limit_denominator(10**7)
+    return as_meant(number)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from repset.errors import InputError
+from repset.names import usual_spelling
 
 WORDS = {"none": None, "true": True, "false": False}
 
@@ -25,7 +26,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
         raise InputError(f"Write parameters as NAME:KEY=VALUE:KEY=VALUE, not {spec!r}.")
     pairs = (setting.partition("=") for setting in settings)
     parameters = {key.strip().replace("-", "_"): literal(text.strip()) for key, _, text in pairs}
-    return name.strip().lower().replace("_", "-"), parameters
+    return usual_spelling(name), parameters
 
 
 def by_label(given: Any) -> dict[str, Any]:

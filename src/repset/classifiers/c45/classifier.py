@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from repset.arrays import Floats
-from repset.classifiers.base import WeightedClassifier, target_of
+from repset.classifiers.base import WeightedClassifier
 from repset.classifiers.c45.fit import fit_tree
 from repset.classifiers.c45.predict import tree_probabilities
 from repset.classifiers.c45.text import tree_text
-from repset.sampler import Between, Count, Data
+from repset.sampler import Between, Count, Data, target_of
 from repset.tables import Kind, Table
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
+from repset.sampler.choice import NOT_REDUCED
 from repset.sampler.strategy import Classes
 from repset.selection.condensing.subset import Scanning, Subset, warn_of_conflicts
 
@@ -33,11 +34,11 @@ class CNN(Scanning, Cleaner, DistanceSampler):
 
     def _choose(self, rows: Rows) -> Choice:
         warn_of_conflicts(rows)
-        spared = ~np.isin(rows.labels, self._classes(rows))
+        spared = ~self._editable(rows)
         order = self._scan_order(rows)
         order = order[~spared[order]]
         reasons = np.array(["the rows kept before it did not label it"] * len(rows), dtype=object)
-        reasons[spared] = "its class is not reduced"
+        reasons[spared] = NOT_REDUCED
         subset = Subset(rows)
         subset.add(np.flatnonzero(spared))
         if self.start == "each class":

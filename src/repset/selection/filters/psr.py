@@ -1,6 +1,5 @@
 """Prototype selection by relevance."""
 
-from fractions import Fraction
 from math import ceil
 
 import numpy as np
@@ -9,6 +8,7 @@ from repset.arrays import Floats
 from repset.neighbors import pairwise
 from repset.runtime.threads import in_chunks
 from repset.sampler import Choice, DistanceSampler, Rows, Share
+from repset.sampler.counting import as_meant
 from repset.selection.ranks import block_size
 from repset.space import Points
 
@@ -33,7 +33,7 @@ class PSR(DistanceSampler):
     relevant: Share = 0.3
 
     def _choose(self, rows: Rows) -> Choice:
-        share = Fraction(float(self.relevant)).limit_denominator(10**9)
+        share = as_meant(self.relevant)
         typical, named_by = np.zeros(len(rows), dtype=bool), np.full(len(rows), -1)
         for members in map(rows.of_class, rows.classes):
             totals = _total_distances(rows.points.take(members), rows.search.threads)

@@ -7,7 +7,7 @@ from repset.neighbors import pairwise
 from repset.runtime.compiling import kernel
 from repset.runtime.progress import progress
 from repset.sampler import Choice, Count, DistanceSampler, Rows, Share
-from repset.selection.size import Keep, apportion, rows_to_keep
+from repset.selection.size import Keep, sizes_to_keep
 
 LEAST_WEIGHT = 0.001
 
@@ -38,7 +38,7 @@ class WeightedPrototypes(DistanceSampler):
     epochs: Count = 100
 
     def _choose(self, rows: Rows) -> Choice:
-        size = apportion(rows_to_keep(self.keep, len(rows)), rows.counts).sum()
+        size = sizes_to_keep(self.keep, rows.counts).sum()
         distances, weights = pairwise(rows.points), np.ones(len(rows))
         with progress("Learning weights", self.epochs) as advance:
             for _ in range(self.epochs):

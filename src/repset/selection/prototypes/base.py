@@ -34,9 +34,9 @@ class Prototyper(Sampler):
         if merged.any():
             replaced = members[merged.repeat(sizes)]
             parent[replaced] = firsts[merged].repeat(sizes[merged])
-            made = Made(
+            made = Made.from_templates(
                 centers(rows.values[replaced], sizes[merged], rows.data.table.is_category),
-                np.c_[firsts[merged], np.full(merged.sum(), -1)],
+                firsts[merged],
                 np.array([f"the centre of {size:,} rows" for size in sizes[merged].tolist()]),
             )
             if self.weighted or rows.data.weights is not None:
@@ -50,11 +50,11 @@ class Prototyper(Sampler):
 
     def _weights(self, rows: Rows, members: Ints) -> Floats:
         """What `members` bring to their clusters. A row in several divides its weight."""
-        given = np.ones(len(rows)) if rows.data.weights is None else rows.data.weights
-        return given[members] / (np.bincount(members)[members] if self.weighted else 1)
+        n_clusters = np.bincount(members)[members] if self.weighted else 1
+        return rows.data.row_weights[members] / n_clusters
 
 
-def joined(rows: Rows, by_class: list[Ints]) -> Ints:
+def clusters_of_all(rows: Rows, by_class: list[Ints]) -> Ints:
     """One cluster number for each row, from numbers within each of `rows.classes`."""
     clusters = np.empty(len(rows), dtype=np.int64)
     for label, numbers in zip(rows.classes, by_class, strict=True):

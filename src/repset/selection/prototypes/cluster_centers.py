@@ -7,10 +7,11 @@ import numpy as np
 from repset.arrays import Ints
 from repset.errors import InputError
 from repset.sampler import Choice, DistanceSampler, Rows, Seeded, UnderSampler
+from repset.sampler.choice import NOT_REDUCED
 from repset.sampler.strategy import Sizes
 from repset.selection.clusters import central_members, k_means
-from repset.selection.prototypes.base import Prototyper, joined, warn_if_short
-from repset.selection.size import Keep, apportion, rows_to_keep
+from repset.selection.prototypes.base import Prototyper, clusters_of_all, warn_if_short
+from repset.selection.size import Keep, sizes_to_keep
 
 DEFAULT_KEEP = 0.1
 MOST_PAIRS = 10**10
@@ -42,7 +43,8 @@ class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
 
     def _choose(self, rows: Rows) -> Choice:
         sizes = self._class_sizes(rows)
-        for label in np.flatnonzero((sizes < rows.counts) & (sizes * rows.counts > MOST_PAIRS)):
+        if (too_large := (sizes < rows.counts) & (sizes * rows.counts > MOST_PAIRS)).any():
+            label = too_large.argmax()
             raise InputError(
                 f"cluster-centers finds up to {MOST_PAIRS // rows.counts[label]:,} clusters in "
                 f"{rows.counts[label]:,} rows, and class {rows.name(label)!r} needs "
@@ -56,7 +58,7 @@ class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
             for label in rows.classes
         ]
         warn_if_short(rows, by_class, sizes)
-        clusters = np.unique(joined(rows, by_class), return_inverse=True)[1]
+        clusters = np.unique(clusters_of_all(rows, by_class), return_inverse=True)[1]
         if not self.medoids:
             choice = self._centers(rows, clusters)
         else:
@@ -71,14 +73,12 @@ class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
                 weights=totals if self.weighted else None,
             )
         whole = (sizes == rows.counts)[rows.labels]
-        return replace(
-            choice, why_kept=np.where(whole, "its class is not reduced", choice.why_kept)
-        )
+        return replace(choice, why_kept=np.where(whole, NOT_REDUCED, choice.why_kept))
 
     def _class_sizes(self, rows: Rows) -> Ints:
         if self.sampling_strategy is None:
             keep = DEFAULT_KEEP if self.keep is None else self.keep
-            return apportion(rows_to_keep(keep, len(rows)), rows.counts)
+            return sizes_to_keep(keep, rows.counts)
         if self.keep is not None:
             raise InputError(
                 "keep shrinks every class, and sampling_strategy balances them. Give only one; "

@@ -8,8 +8,8 @@ import numpy as np
 from repset.arrays import Floats, Ints
 from repset.runtime.progress import Advance, progress
 from repset.sampler import Choice, Rows, Share
-from repset.selection.prototypes.base import Prototyper, joined, warn_if_short
-from repset.selection.size import Keep, apportion, rows_to_keep
+from repset.selection.prototypes.base import Prototyper, clusters_of_all, warn_if_short
+from repset.selection.size import Keep, sizes_to_keep
 
 
 class Maxdiff(Prototyper):
@@ -32,7 +32,7 @@ class Maxdiff(Prototyper):
     gap: Share = 0.1
 
     def _choose(self, rows: Rows) -> Choice:
-        sizes = apportion(rows_to_keep(self.keep, len(rows)), rows.counts)
+        sizes = sizes_to_keep(self.keep, rows.counts)
         vectors = rows.space.vectors(rows.points)
         with progress("Cutting", int(sizes.sum()) - len(rows.classes)) as advance:
             by_class = [
@@ -40,7 +40,7 @@ class Maxdiff(Prototyper):
                 for label in rows.classes
             ]
         warn_if_short(rows, by_class, sizes)
-        return self._centers(rows, joined(rows, by_class))
+        return self._centers(rows, clusters_of_all(rows, by_class))
 
     def _leaves(self, vectors: Floats, n_leaves: int, advance: Advance) -> Ints:
         """Each row's leaf."""

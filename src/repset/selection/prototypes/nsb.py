@@ -9,7 +9,7 @@ from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
 from repset.runtime.threads import thread_count
 from repset.sampler import Between, Choice, DistanceSampler, Rows, Seeded
-from repset.selection.prototypes.base import Prototyper, joined
+from repset.selection.prototypes.base import Prototyper, clusters_of_all
 from repset.selection.ranks import ranked_neighbors
 
 OUTER_NEIGHBORS = 3
@@ -50,7 +50,7 @@ class NSB(Prototyper, Seeded, DistanceSampler):
                 ranked = ranked_neighbors(rows.points.take(members), thread_count(self.n_jobs))
                 by_class.append(self._cluster(vectors[members], ranked, total, rows.rng))
                 advance(len(members))
-        return self._centers(rows, joined(rows, by_class))
+        return self._centers(rows, clusters_of_all(rows, by_class))
 
     def _cluster(
         self, vectors: Floats, ranked: Ints, total: float, rng: np.random.Generator

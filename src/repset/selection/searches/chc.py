@@ -1,5 +1,6 @@
 """Evolutionary instance selection."""
 
+from math import ceil
 from typing import Annotated
 
 import numpy as np
@@ -33,7 +34,7 @@ class CHC(Evolving):
     part_size: Annotated[int, Between(10, 10_000)] = 2000
 
     def _choose(self, rows: Rows) -> Choice:
-        n_parts = -(-len(rows) // self.part_size)
+        n_parts = ceil(len(rows) / self.part_size)
         shuffled = rows.rng.permutation(len(rows))
         dealt = shuffled[np.argsort(rows.labels[shuffled], kind="stable")]
         fittest, scores = np.zeros(len(rows), dtype=bool), []

@@ -7,8 +7,8 @@ import numpy as np
 from repset.arrays import Int, Ints
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, DistanceSampler, Rows, Seeded
-from repset.selection.searches.two_nearest import TwoNearest, comes_before, stratified_draw
-from repset.selection.size import Keep, apportion, rows_to_keep
+from repset.selection.searches.two_nearest import TwoNearest, comes_before
+from repset.selection.size import Keep, draw_by_class, sizes_to_keep
 
 
 class RMHC(Seeded, DistanceSampler):
@@ -34,8 +34,8 @@ class RMHC(Seeded, DistanceSampler):
     swaps: Annotated[int, Between(0)] = 10_000
 
     def _choose(self, rows: Rows) -> Choice:
-        sizes = apportion(rows_to_keep(self.keep, len(rows)), rows.counts)
-        inside = stratified_draw(rows, sizes)
+        sizes = sizes_to_keep(self.keep, rows.counts)
+        inside = draw_by_class(rows.labels, sizes, rows.rng)
         outside = np.setdiff1d(np.arange(len(rows)), inside)
         subset = TwoNearest(rows.points, inside, to_itself=np.inf)
         labels = np.append(rows.labels, -1)  # for the neighbour -1

@@ -9,7 +9,8 @@ from repset.arrays import Floats, Ints, Mask
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, Count, DistanceSampler, Rows, Seeded, Share
 from repset.selection.ranks import block_size
-from repset.selection.searches.two_nearest import TwoNearest, comes_before, stratified_draw
+from repset.selection.searches.two_nearest import TwoNearest, comes_before
+from repset.selection.size import draw_by_class
 
 
 class TabuSearch(Seeded, DistanceSampler):
@@ -38,7 +39,7 @@ class TabuSearch(Seeded, DistanceSampler):
     patience: Count = 100
 
     def _choose(self, rows: Rows) -> Choice:
-        subset = _Subset(rows, stratified_draw(rows, np.minimum(rows.counts, 1)))
+        subset = _Subset(rows, draw_by_class(rows.labels, np.minimum(rows.counts, 1), rows.rng))
         # A subset is known by the exclusive or of its members' marks.
         marks = rows.rng.integers(2**63, size=len(rows))
         mark = np.bitwise_xor.reduce(marks[subset.members])

@@ -4,7 +4,6 @@ import numpy as np
 
 from repset.arrays import Floats, Int, Ints, Mask
 from repset.neighbors import pairwise
-from repset.sampler import Rows
 from repset.selection.ranks import block_size
 from repset.space import Points
 
@@ -68,9 +67,3 @@ class TwoNearest:
 def comes_before(distances: Floats, rows: Ints | Int, others: Floats, other_rows: Ints) -> Mask:
     """Whether one neighbour precedes another, by distance and then by position."""
     return (distances < others) | ((distances == others) & (rows < other_rows))
-
-
-def stratified_draw(rows: Rows, sizes: Ints) -> Ints:
-    """So many random rows of each class."""
-    draws = [rows.rng.choice(rows.of_class(label), sizes[label], False) for label in rows.classes]
-    return np.concatenate(draws)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from repset.evaluation.measures import Measure, find_measure
 from repset.evaluation.verdict import NONE, THRESHOLD
 from repset.sampler import Data
 from repset.sampler.base import Job
+from repset.sampler.counting import odd_root
 from repset.tables import Target
 from repset.workflow.specs import parse_spec
 
@@ -48,7 +48,7 @@ class Candidate:
 
     def sampler_for(self, n_rows: int, rng: np.random.Generator) -> Any:
         """A newly seeded copy of the sampler, set for this many rows."""
-        roots = dict.fromkeys(self.root_parameters, round(sqrt(n_rows)) | 1)
+        roots = dict.fromkeys(self.root_parameters, odd_root(n_rows))
         return reseeded(self.sampler, rng).set_params(**roots)
 
 

@@ -15,7 +15,7 @@ from repset.evaluation.results import CurvePoint, Evaluation
 from repset.evaluation.threshold import tuned_cutoffs
 from repset.evaluation.verdict import BASELINES, NONE, RANDOM_CUT, Outcome, decide
 from repset.report.verdict import verdict_text
-from repset.sampler import Data
+from repset.sampler import Data, target_of
 from repset.selection.size import rows_to_keep
 from repset.workflow.assessment.candidates import (
     CLASS_WEIGHTS,
@@ -33,7 +33,6 @@ from repset.workflow.assessment.folds import (
     make_folds,
     most_folds,
     run_fold,
-    target_of,
 )
 from repset.workflow.assessment.models import DEFAULT_MODEL, make_model
 from repset.workflow.assessment.outcomes import Scoring

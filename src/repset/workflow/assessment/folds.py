@@ -17,7 +17,7 @@ from repset.errors import InputError, RepsetWarning, listing
 from repset.evaluation.measures import Measure
 from repset.evaluation.predictions import Predictions
 from repset.evaluation.threshold import tuned_cutoffs
-from repset.sampler import Data, Sampler
+from repset.sampler import Data, Sampler, target_of
 from repset.splitting import Plan
 from repset.splitting.at_random import StratifiedSplit
 from repset.tables import Target, read_table
@@ -53,11 +53,6 @@ class Trial:
     seconds: float = 0.0
     failure: str | None = None
     notes: tuple[str, ...] = ()
-
-
-def target_of(data: Data) -> Target:
-    assert data.target is not None
-    return data.target
 
 
 def most_folds(data: Data) -> int:

@@ -9,10 +9,9 @@ import numpy as np
 
 from repset.errors import InputError
 from repset.evaluation.predictions import default_positive
-from repset.sampler import Data, read_data
+from repset.sampler import Data, read_data, target_of
 from repset.tables import Column, read_groups, read_target, read_weights
 from repset.tables.files import TableFile, read_file
-from repset.workflow.assessment.folds import target_of
 from repset.workflow.source import Source, read_source
 
 FILE_OPTIONS = ("encoding", "separator", "sheet", "header", "decimal", "day_first")
