@@ -100,3 +100,5 @@ from .splitting.schemes import RepeatedHoldout as RepeatedHoldout
 from .workflow.assessment.comparison import evaluate as evaluate
 from .workflow.assessment.preparation import prepare as prepare
 from .workflow.assessment.study import benchmark as benchmark
+from .workflow.reporting import write_map as write_map
+from .workflow.reporting import write_report as write_report

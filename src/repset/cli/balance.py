@@ -8,6 +8,7 @@ from repset.cli.options import (
     Json,
     Positive,
     Reading,
+    Report,
     Seed,
     Settings,
     parse_settings,
@@ -25,6 +26,7 @@ def balance(
     ratio: float | None = None,
     positive: Positive = None,
     record: Path | None = None,
+    report: Report = None,
     seed: Seed = 0,
     json: Json = False,
     force: Force = False,
@@ -49,7 +51,8 @@ def balance(
 
     sampler = make_for("balance", method, parse_settings(settings), seed, ratio)
     if cluster.is_needed(file):
-        job = cluster.job(reading, file, out, force, target, positive, record=record)
+        job = cluster.job(reading, file, out, force, target, positive, record=record, report=report)
         return run(lambda: job.balance(sampler), json)
     read = reading.reader(target=target, positive=positive)
-    return run(lambda: sample_file(sampler, file, read, out, record, force), json)
+    files = out, record, report
+    return run(lambda: sample_file("balance", sampler, file, read, *files, force), json)

@@ -2,7 +2,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from repset.cli.options import AS_FOUND, Force, Jobs, Json, Positive, Reading, Seed
+from repset.cli.options import AS_FOUND, Force, Jobs, Json, Positive, Reading, Report, Seed
 
 
 def benchmark(
@@ -20,6 +20,7 @@ def benchmark(
     max_rows: int | None = None,
     groups: str | None = None,
     scores: Path | None = None,
+    report: Report = None,
     state: Path = Path("repset-benchmark.jsonl"),
     positive: Positive = None,
     seed: Seed = 0,
@@ -62,6 +63,7 @@ def benchmark(
         "max_rows": max_rows,
         "groups": groups,
         "scores": scores,
+        "report": report,
         "state": state,
         "positive": positive,
         "random_state": seed,

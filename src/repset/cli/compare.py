@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from repset.cli.options import AS_FOUND, Json, Reading, Seed
+from repset.cli.options import AS_FOUND, Force, Json, Reading, Report, Seed
 
 
 def compare(
@@ -10,8 +10,10 @@ def compare(
     /,
     *,
     alpha: float = 0.05,
+    report: Report = None,
     seed: Seed = 0,
     json: Json = False,
+    force: Force = False,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Say whether two tables are alike, and where they differ.
@@ -25,5 +27,7 @@ def compare(
     """
     from repset.cli.console import run
     from repset.workflow.comparing import compare_files
+    from repset.workflow.delivery import Delivery
 
-    run(lambda: compare_files(first, second, alpha, seed, **asdict(reading)), json)
+    delivery = Delivery("compare", [first, second], report=report, force=force)
+    run(lambda: delivery.write(compare_files(first, second, alpha, seed, **asdict(reading))), json)

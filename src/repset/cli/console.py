@@ -15,6 +15,7 @@ from repset.report.as_json import to_json
 from repset.report.document import Document
 from repset.report.terminal import plain, show
 from repset.runtime.progress import Advance, shown_on
+from repset.workflow.delivery import quoting
 
 QUIET_SECONDS = 0.5
 
@@ -40,7 +41,8 @@ def run(job: Callable[[], Document], as_json: bool) -> None:
     with warnings.catch_warnings(), shown_on(_Bars().bar), on_first_compile(lambda: tell(notice)):
         warnings.showwarning = show_warning
         warnings.simplefilter("always", RepsetWarning)
-        document = job()
+        with quoting(warned):
+            document = job()
     if as_json:
         print(to_json(document.facts | {"warnings": warned}))
     else:

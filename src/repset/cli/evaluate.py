@@ -1,10 +1,11 @@
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cyclopts import Parameter
 
-from repset.cli.options import AS_FOUND, Jobs, Json, Positive, Reading, Seed
+from repset.cli.options import AS_FOUND, Force, Jobs, Json, Positive, Reading, Report, Seed
 from repset.cli.select import parse_keep
 
 
@@ -50,9 +51,11 @@ def evaluate(
     *,
     target: str,
     positive: Positive = None,
+    report: Report = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     json: Json = False,
+    force: Force = False,
     comparing: Comparing = USUAL,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -67,7 +70,10 @@ def evaluate(
     from repset.cli.console import run
     from repset.report.evaluation import evaluation_summary
     from repset.workflow.assessment import comparison
+    from repset.workflow.delivery import Delivery
 
+    delivery = Delivery("evaluate", [file, comparing.test], report=report, force=force)
     options = comparing.arguments() | asdict(reading)
     options |= {"positive": positive, "random_state": seed, "n_jobs": jobs}
-    run(lambda: evaluation_summary(comparison.evaluate(file, target, **options)), json)
+    job = partial(comparison.evaluate, file, target, **options)
+    run(lambda: delivery.write(evaluation_summary(job())), json)

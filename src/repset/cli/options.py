@@ -31,6 +31,9 @@ Positive = Annotated[
         help="Set these classes, joined by commas, against the rest. Labels stay as they are."
     ),
 ]
+Report = Annotated[
+    Path | None, Parameter(help="Also write the summary, with pictures, to this HTML file.")
+]
 Settings = Annotated[
     list[str] | None,
     Parameter(name="--set", help="A parameter of the method, as KEY=VALUE. See `repset methods`."),

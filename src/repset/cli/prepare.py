@@ -28,7 +28,7 @@ def prepare(
     Args:
         file: The table.
         target: The column to predict, of classes or numbers.
-        out: The folder for the parts and the record.
+        out: The folder for the parts, the record and the report.
         sizes: Of training, validation and test (70,15,15), or of training and test. With --test,
             of training and validation (85,15), or 100 to train on every row.
     """

@@ -7,6 +7,7 @@ from repset.cli.options import (
     Json,
     Positive,
     Reading,
+    Report,
     Seed,
     Settings,
     parse_settings,
@@ -33,6 +34,7 @@ def select(
     weights: str | None = None,
     positive: Positive = None,
     record: Path | None = None,
+    report: Report = None,
     seed: Seed = 0,
     json: Json = False,
     force: Force = False,
@@ -62,7 +64,8 @@ def select(
 
     sampler = make_selector(method, parse_settings(settings), seed, size, weights is not None)
     read = reading.reader(target=target, positive=positive)
-    run(lambda: sample_file(sampler, file, read, out, record, force, weights), json)
+    files = out, record, report
+    run(lambda: sample_file("select", sampler, file, read, *files, force, weights), json)
 
 
 def parse_keep(text: str) -> int | float:

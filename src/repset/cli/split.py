@@ -8,6 +8,7 @@ from repset.cli.options import (
     Json,
     Positive,
     Reading,
+    Report,
     Seed,
     Settings,
     parse_settings,
@@ -27,6 +28,7 @@ def split(
     settings: Settings = None,
     positive: Positive = None,
     record: Path | None = None,
+    report: Report = None,
     seed: Seed = 0,
     json: Json = False,
     force: Force = False,
@@ -52,10 +54,9 @@ def split(
     parameters = {"random_state": seed} | parse_settings(settings)
     splitter = make_splitter(method, target is not None, **parameters)
     if cluster.is_needed(file):
-        local = {"folds": folds, "groups": groups, "record": record}
+        local = {"folds": folds, "groups": groups, "record": record, "report": report}
         job = cluster.job(reading, file, out, force, target, positive, **local)
         return run(lambda: job.split(splitter, sizes), json)
     read = reading.reader(target=target, groups=groups, positive=positive)
-    return run(
-        lambda: split_file(splitter, file, read, out, sizes, folds, record, seed, force), json
-    )
+    files = out, record, report
+    return run(lambda: split_file(splitter, file, read, *files, sizes, folds, seed, force), json)

@@ -1,13 +1,15 @@
 """The summary of a benchmark."""
 
 import math
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 from repset.evaluation.measures import find_measure
 from repset.evaluation.results import Benchmark
-from repset.report.document import Block, Document, Grid
+from repset.report.document import Block, Document, Grid, Picture
 from repset.report.evaluation import heading
+from repset.report.plots.ranks import critical_difference
 from repset.report.verdict import number
 
 
@@ -71,6 +73,7 @@ def _standings(result: Benchmark, model: str, measure: str) -> list[Block]:
         Grid(title, ("Method", "Mean", "Wins", "Mean rank", "p against the first"), rows),
         f"On the {ranking.n_data_sets:,} tables that all have. {test} p = "
         f"{ranking.friedman.p_value:.2g}; pairs by Wilcoxon-Holm. A tie is a win for each.",
+        Picture(f"{title}: critical differences", partial(critical_difference, ranking=ranking)),
     ]
 
 

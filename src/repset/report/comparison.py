@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from repset.evaluation.comparison import Comparison
 from repset.evaluation.marginals import ColumnComparison
 from repset.report.columns import columns_facts, columns_grid
-from repset.report.document import Block, Document, Grid
+from repset.report.document import Block, Document, Grid, Picture
+from repset.report.plots.columns import column_plots
 from repset.tables import Kind
 
 MOST_COLUMNS = 10
+MOST_PLOTTED = 4
 FOR_PLOTS = {"shares", "edges", "levels", "qq", "pp"}
 
 
@@ -30,6 +33,8 @@ def comparison_summary(result: Comparison, file_notes: Sequence[str] = ()) -> Do
     ]
     if rest := len(result.columns) - len(rows):
         blocks.append(f"--json lists the other {rest:,}.")
+    plots = partial(column_plots, columns=result.columns[:MOST_PLOTTED], names=result.names)
+    blocks.append(Picture("Their distributions", plots))
     tests = {
         "Energy distance": result.energy,
         "Fasano-Franceschini": result.fasano_franceschini,

@@ -1,8 +1,11 @@
 """What a result says, apart from how it is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -14,7 +17,15 @@ class Grid:
     rows: Sequence[Sequence[str | int | float]]
 
 
-Block: TypeAlias = str | Grid
+@dataclass(frozen=True)
+class Picture:
+    """A plot, made only for a report. `draw` fills an empty figure, and returns the caption."""
+
+    title: str
+    draw: Callable[["Figure"], str]
+
+
+Block: TypeAlias = str | Grid | Picture
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,11 @@ class Document:
     lead: str
     blocks: Sequence[Block]
     facts: dict[str, Any]
+
+
+def visible(text: str) -> str:
+    """Text with its control characters spelt out."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def cell_text(cell: str | int | float) -> str:

@@ -1,18 +1,23 @@
 """The summary of an evaluation."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from repset.evaluation.measures import Measure, find_measure
 from repset.evaluation.results import Evaluation
-from repset.evaluation.verdict import NONE, Outcome
+from repset.evaluation.verdict import NONE, RANDOM_CUT, THRESHOLD, Outcome
 from repset.report.columns import columns_facts, columns_grid
-from repset.report.document import Block, Document, Grid
+from repset.report.document import Block, Document, Grid, Picture
+from repset.report.plots.candidates import intervals, size_curve
+from repset.report.plots.predictions import against_truth, curves
 from repset.report.verdict import advice, interval, number
 
 
 def evaluation_summary(result: Evaluation) -> Document:
-    blocks = [*advice(result), *evidence(result), columns_grid(result.columns)]
+    blocks = [*advice(result), *evaluation_pictures(result), *evidence(result)]
+    blocks.append(columns_grid(result.columns))
     return Document(result.verdict.text, blocks, evaluation_facts(result))
 
 
@@ -86,6 +91,25 @@ def outcomes_facts(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
         }
         for outcome in outcomes
     ]
+
+
+def evaluation_pictures(result: Evaluation) -> list[Picture]:
+    gains = Picture("Scores and gains", partial(intervals, result=result))
+    sizes = Picture("Score against rows kept", partial(size_curve, result=result))
+    return [gains, _predictions_picture(result), *([sizes] if result.curve else [])]
+
+
+def _predictions_picture(result: Evaluation) -> Picture:
+    """For the best method and its nearest baselines. Of many classes, for the rarest."""
+    wanted = (NONE, THRESHOLD, result.verdict.best or RANDOM_CUT)
+    outcomes = [each for each in result.candidates if each.name in wanted and each.predictions]
+    if not result.classes:
+        return Picture("Predicted and true values", partial(against_truth, outcomes=outcomes))
+    labels, code = list(result.classes), result.positive
+    if code is None:
+        code = labels.index(min(labels, key=lambda label: result.classes[label] or math.inf))
+    draw = partial(curves, outcomes=outcomes, code=code, name=labels[code])
+    return Picture("Ranking and calibration", draw)
 
 
 def _method(result: Evaluation) -> str:

@@ -1,16 +1,21 @@
 """The summary of `prepare`."""
 
+from functools import partial
+
 from repset.evaluation.results import Preparation
 from repset.evaluation.verdict import NONE, THRESHOLD
 from repset.report.columns import columns_grid
-from repset.report.document import Block, Document, Grid
+from repset.report.document import Block, Document, Grid, Picture
 from repset.report.evaluation import (
     evaluation_facts,
+    evaluation_pictures,
     evidence,
     heading,
     outcomes_facts,
     shown_measures,
 )
+from repset.report.plots.maps import row_map
+from repset.report.sampling import sampling_pictures
 from repset.report.verdict import advice, interval, number, threshold_rule
 
 MOST_CLASSES = 6
@@ -31,9 +36,11 @@ def preparation_summary(result: Preparation) -> Document:
     blocks: list[Block] = [
         _what_was_done(result),
         *advice(evaluation),
+        *evaluation_pictures(evaluation),
         _parts_grid(result, labels if len(labels) <= MOST_CLASSES else []),
         *_test_scores(result),
         *evidence(evaluation, "The comparison, without the test part"),
+        *_pictures(result),
         columns_grid(evaluation.columns),
     ]
     if result.files:
@@ -61,6 +68,18 @@ def _what_was_done(result: Preparation) -> str:
     if use == THRESHOLD:
         step = f" Train on it, and {threshold_rule(result.evaluation)}."
     return f"The training part is left as it is.{step}"
+
+
+def _pictures(result: Preparation) -> list[Picture]:
+    """What was done to the training part or, where nothing was, how the parts lie."""
+    if result.sampler is None:
+        return [
+            Picture("Map of the parts", partial(row_map, whole=result.before, views=result.parts))
+        ]
+    pictures = sampling_pictures(
+        result.before, result.parts["train"], result.sampler.sample_indices_
+    )
+    return [Picture(f"{each.title}, in the training part", each.draw) for each in pictures]
 
 
 def _parts_grid(result: Preparation, labels: list[str]) -> Grid:

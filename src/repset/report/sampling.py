@@ -1,11 +1,15 @@
 """The summary of one run of a sampler."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from repset.arrays import Array, Ints
 from repset.report.columns import columns_facts, columns_grid
-from repset.report.document import Block, Document, Grid
+from repset.report.document import Block, Document, Grid, Picture
+from repset.report.plots.classes import class_bars
+from repset.report.plots.columns import most_changed
+from repset.report.plots.maps import change_map
 from repset.sampler import Data, DistanceParameters, Sampler
 from repset.space.space import OWN_SCALE
 from repset.tables import Column
@@ -21,7 +25,9 @@ def sampling_summary(
     classes = []
     if before.target is not None and after.target is not None:
         classes = class_counts(before.target.classes, before.target.counts, after.target.counts)
-    return counts_summary(sampler, len(before), kept, len(after) - kept, classes, columns, notes)
+    sizes = len(before), kept, len(after) - kept
+    pictures = sampling_pictures(before, after, sampler.sample_indices_)
+    return counts_summary(sampler, *sizes, classes, columns, notes, pictures)
 
 
 def counts_summary(
@@ -32,6 +38,7 @@ def counts_summary(
     classes: list[dict[str, Any]],
     columns: Sequence[Column],
     notes: Sequence[str],
+    pictures: Sequence[Picture] = (),
 ) -> Document:
     settings = sampler.details_ | distance_settings(sampler)
     notes = [*notes, *sampler.notes_]
@@ -44,7 +51,9 @@ def counts_summary(
             blocks.append(f"--json lists the other {len(rows) - MOST_CLASSES:,} classes.")
     if settings:
         blocks.append(f"Settings: {settings_text(settings)}.")
-    blocks += [*notes, columns_grid(columns)] if columns else notes
+    blocks += [*notes, *pictures]
+    if columns:
+        blocks.append(columns_grid(columns))
 
     lead = f"{sampler.name} kept {kept:,} of {before:,} rows"
     facts = {
@@ -56,6 +65,20 @@ def counts_summary(
         "notes": notes,
     }
     return Document(lead + (f" and made {made:,}." if made else "."), blocks, facts)
+
+
+def sampling_pictures(before: Data, after: Data, kept: Ints) -> list[Picture]:
+    pictures = []
+    if before.target and after.target and not before.target.is_numeric:
+        counts = {"before": before.target.counts, "after": after.target.counts}
+        bars = partial(class_bars, classes=before.target.classes.tolist(), counts=counts)
+        pictures.append(Picture("Rows in each class", bars))
+    rows = partial(change_map, before=before, after=after, kept=kept)
+    pictures.append(Picture("Map of the rows", rows))
+    if not len(before) == len(after) == len(kept):
+        columns = partial(most_changed, first=before, second=after, names=("before", "after"))
+        pictures.append(Picture("Columns that changed most", columns))
+    return pictures
 
 
 def distance_settings(method: object) -> dict[str, Any]:

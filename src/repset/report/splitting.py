@@ -1,6 +1,7 @@
 """The summary of a split."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,10 @@ import numpy as np
 from repset.arrays import Array, Ints
 from repset.evaluation.energy import Energy
 from repset.report.columns import columns_facts, columns_grid
-from repset.report.document import Block, Document, Grid
+from repset.report.document import Block, Document, Grid, Picture
+from repset.report.plots.classes import class_bars
+from repset.report.plots.columns import most_changed
+from repset.report.plots.maps import row_map
 from repset.report.sampling import MOST_CLASSES, distance_settings, settings_text
 from repset.sampler import Data
 from repset.splitting import Partition, Splitter
@@ -36,7 +40,8 @@ def split_summary(
     blocks = [*parts_grids(parts), _likeness(energy), *notes]
     if settings:
         blocks.append(f"Settings: {settings_text(settings)}.")
-    blocks += [f"Wrote {', '.join(map(str, files))}.", columns_grid(columns)]
+    blocks.append(f"Wrote {', '.join(map(str, files))}.")
+    blocks += [*_pictures(data, partition), columns_grid(columns)]
     kind = "folds" if partition.plan.are_folds else "parts"
     facts = {
         "method": splitter.name,
@@ -113,6 +118,29 @@ def parts_grids(parts: Sequence[dict[str, Any]]) -> list[Block]:
     if len(classes) > MOST_CLASSES or len(parts) > (MOST_PARTS_ACROSS if classes else MOST_PARTS):
         blocks.append("--json lists every part and class.")
     return blocks
+
+
+def _pictures(data: Data, partition: Partition) -> list[Picture]:
+    rows = dict(zip(partition.plan.names, partition.picks, strict=True))
+    first, *_, last = rows
+    pictures = []
+    if (target := data.target) and not target.is_numeric:
+        counts = {name: target.take(own).counts for name, own in rows.items()}
+        bars = partial(class_bars, classes=target.classes.tolist(), counts=counts, as_shares=True)
+        pictures.append(Picture("Rows in each class", bars))
+    return [
+        *pictures,
+        Picture(
+            "Map of the rows",
+            lambda figure: row_map(figure, data, {name: data.take(rows[name]) for name in rows}),
+        ),
+        Picture(
+            f"Columns that differ most between {first} and {last}",
+            lambda figure: most_changed(
+                figure, data.take(rows[first]), data.take(rows[last]), (first, last)
+            ),
+        ),
+    ]
 
 
 def _line(part: dict[str, Any]) -> dict[str, Any]:

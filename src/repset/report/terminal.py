@@ -4,19 +4,20 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from repset.report.document import Document, Grid, cell_text
+from repset.report.document import Document, Grid, Picture, cell_text, visible
 
 
 def plain(text: str, style: str = "") -> Text:
     """Text in which neither markup nor a control character has any effect."""
-    visible = (char if char.isprintable() else repr(char)[1:-1] for char in text)
-    return Text("".join(visible), style)
+    return Text(visible(text), style)
 
 
 def show(document: Document, console: Console) -> None:
     console.print(plain(document.lead, "bold"), soft_wrap=True)
     previous = None
     for block in document.blocks:
+        if isinstance(block, Picture):
+            continue
         if not (isinstance(block, str) and isinstance(previous, str)):
             console.print()
         if isinstance(block, Grid):

@@ -11,18 +11,21 @@ from repset.report.document import Document
 from repset.report.sampling import sampling_summary
 from repset.sampler import Data, Sampler
 from repset.tables import Role
-from repset.tables.files import Outputs, check_writable_format, write_file
+from repset.tables.files import check_writable_format, write_file
 from repset.tables.files.formats import extension
 from repset.tables.layout import find_name
+from repset.workflow.delivery import Delivery
 from repset.workflow.source import Source
 
 
 def sample_file(
+    command: str,
     sampler: Sampler,
     path: Path,
     read: Callable[..., Source],
     out: Path,
     record: Path | None,
+    report: Path | None,
     force: bool,
     weights: str | None = None,
 ) -> Document:
@@ -30,20 +33,21 @@ def sample_file(
 
     `weights` names a new column for the weights that the sampler gives its rows.
     """
-    paths = [out] if record is None else [out, record]
-    for table_path in paths:
+    for table_path in filter(None, [out, record]):
         check_writable_format(table_path)
-    outputs = Outputs(paths, inputs=[path], force=force)
+    delivery = Delivery(command, [path], [out, record], report=report, force=force)
     source = read(path, numeric_target=False if sampler.needs_classes else None)
     if weights is not None:
         _check_new_column(weights, source)
     result = sampler.resample(source.data)
     cells = _with_weights(sampler, source, result, weights, extension(out) == extension(path))
-    with outputs as staged:
-        write_file(cells, staged[out], source.file)
-        if record is not None:
-            write_file(_record(sampler, source), staged[record], None)
-    return sampling_summary(sampler, source.data, result, source.features, source.file.notes)
+    return delivery.write(
+        sampling_summary(sampler, source.data, result, source.features, source.file.notes),
+        {
+            out: lambda to: write_file(cells, to, source.file),
+            record: lambda to: write_file(_record(sampler, source), to, None),
+        },
+    )
 
 
 def _check_new_column(name: str, source: Source) -> None:

@@ -1,6 +1,7 @@
 """Splitting a file into files."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -15,13 +16,8 @@ from repset.splitting import Partition, Plan, Splitter
 from repset.splitting.methods import check_makes_folds
 from repset.splitting.sizes import parse_sizes, part_names
 from repset.tables import Role
-from repset.tables.files import (
-    Outputs,
-    check_writable_format,
-    extension,
-    is_table_file,
-    write_file,
-)
+from repset.tables.files import check_writable_format, extension, is_table_file, write_file
+from repset.workflow.delivery import Delivery, Writer
 from repset.workflow.source import Source
 
 
@@ -30,9 +26,10 @@ def split_file(
     path: Path,
     read: Callable[..., Source],
     out: Path,
+    record: Path | None,
+    report: Path | None,
     sizes: str | None,
     folds: int | None,
-    record: Path | None,
     seed: int,
     force: bool,
 ) -> Document:
@@ -47,7 +44,7 @@ def split_file(
         files = [out if is_table_file(out) else out / f"folds{extension(path)}"]
     if record is not None:
         check_writable_format(record)
-    outputs = Outputs([*files, record] if record else files, inputs=[path], force=force)
+    delivery = Delivery("split", [path], [*files, record], report=report, force=force)
 
     source = read(path, numeric_target=None)
     data = source.data
@@ -56,19 +53,20 @@ def split_file(
     partition.warn_of_copies(data)
     energy = split_percentile(data, partition.parts, seed)
     notes = list(source.file.notes)
-    with outputs as staged:
-        if folds is None:
-            for file, rows in zip(files, partition.parts, strict=True):
-                source.write(data.take(rows), staged[file])
-        else:
-            cells = source.cells(data)
-            name = _unused_name("fold", cells.column_names)
-            cells = cells.append_column(name, pa.array(partition.part_of + 1))
-            write_file(cells, staged[files[0]], source.file)
-            notes.append(f"The column {name!r} numbers the folds from 1. It is not a feature.")
-        if record is not None:
-            write_file(_record(partition, source), staged[record], None)
-    return split_summary(splitter, data, partition, energy, files, source.features, notes)
+    writers: dict[Path | None, Writer] = {
+        record: lambda to: write_file(_record(partition, source), to, None)
+    }
+    if folds is None:
+        for file, rows in zip(files, partition.parts, strict=True):
+            writers[file] = partial(source.write, data.take(rows))
+    else:
+        cells = source.cells(data)
+        name = _unused_name("fold", cells.column_names)
+        cells = cells.append_column(name, pa.array(partition.part_of + 1))
+        writers[files[0]] = lambda to: write_file(cells, to, source.file)
+        notes.append(f"The column {name!r} numbers the folds from 1. It is not a feature.")
+    summary = split_summary(splitter, data, partition, energy, files, source.features, notes)
+    return delivery.write(summary, writers)
 
 
 def part_files(folder: Path, names: Sequence[str], suffix: str) -> list[Path]:

@@ -1,7 +1,8 @@
 """From one table to training, validation and test parts, with the evidence: `prepare`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +18,17 @@ from repset.sampler import Data, Sampler
 from repset.splitting import Plan
 from repset.splitting.at_random import StratifiedSplit
 from repset.splitting.sizes import DEFAULT_SIZES, Size, part_names
-from repset.tables.files import Outputs, extension, write_file
+from repset.tables.files import extension, write_file
 from repset.workflow.assessment.candidates import Candidate
 from repset.workflow.assessment.comparison import Comparison, Setup, held_out
 from repset.workflow.assessment.folds import run_fold
 from repset.workflow.assessment.outcomes import Scoring
 from repset.workflow.assessment.problem import Problem, input_files, is_path
 from repset.workflow.assessment.record import run_record
+from repset.workflow.delivery import Delivery, Writer
 from repset.workflow.splitting import part_files
 
 SIZES_BESIDE_TEST = (0.85, 0.15)
-
-DOCUMENTS: dict[str, Callable[[Preparation], str]] = {
-    "record.json": lambda result: to_json(preparation_summary(result).facts),
-}
-"""The text files that are staged with the parts, by name."""
 
 
 def prepare(
@@ -51,7 +48,7 @@ def prepare(
     Args:
         X: A table, or the path of a file.
         y: Classes or numbers, or the name of the file's target column.
-        out: A folder for the parts and the record, where `X` is a file.
+        out: A folder for the parts, the record and the report, where `X` is a file.
         sizes: Of training, validation and test (70%, 15%, 15%), or of training and test. Beside
             `test`, of training and validation (85%, 15%), or 100 to train on every row.
         force: Whether files that exist may be replaced.
@@ -66,9 +63,12 @@ def prepare(
     names = _part_names(sizes, has_test)
     if out is not None and not (is_path(X) and (not has_test or is_path(reading["test"]))):
         raise InputError("out writes parts like the input, so X, and any test, must be files.")
-    files = [] if out is None else part_files(Path(out), names, extension(X))
-    files += [] if out is None else [Path(out) / name for name in DOCUMENTS]
-    outputs = Outputs(files, input_files(X, reading.get("test")), force)
+    files, report = [], None
+    if out is not None:
+        files = [*part_files(Path(out), names, extension(X)), Path(out, "record.json")]
+        report = Path(out, "report.html")
+    inputs = input_files(X, reading.get("test"))
+    delivery = Delivery("prepare", inputs, files, report=report, force=force)
 
     problem = setup.read(X, y, dict(reading))
     parts, rest = _split(problem, sizes, names, setup.random_state)
@@ -86,11 +86,13 @@ def prepare(
         sampler,
         _score(comparison, evaluation, before, after, parts["test"]),
         run_record(X, y, out, sizes, comparison, reading),
-        tuple(files),
+        () if report is None else (*files, report),
     )
     if files:
-        with outputs as staged:
-            _write(result, problem, [staged[file] for file in files])
+        summary = preparation_summary(result)
+        writers = [partial(_write_part, result, problem, name) for name in result.parts]
+        record: Writer = partial(Path.write_text, data=to_json(summary.facts), encoding="utf-8")
+        delivery.write(summary, dict(zip(files, [*writers, record], strict=True)))
     return result
 
 
@@ -152,12 +154,9 @@ def _score(
     return [outcomes[name] for name in dict.fromkeys([use, NONE])]
 
 
-def _write(result: Preparation, problem: Problem, paths: Sequence[Path]) -> None:
+def _write_part(result: Preparation, problem: Problem, name: str, path: Path) -> None:
     assert problem.source is not None
-    for (name, part), path in zip(result.parts.items(), paths, strict=False):
-        if name == "test" and problem.test_file is not None:
-            write_file(problem.test_file.cells, path, problem.test_file)
-        else:
-            problem.source.write(part, path)
-    for text_of, path in zip(DOCUMENTS.values(), paths[len(result.parts) :], strict=True):
-        path.write_text(text_of(result), encoding="utf-8")
+    if name == "test" and problem.test_file is not None:
+        write_file(problem.test_file.cells, path, problem.test_file)
+    else:
+        problem.source.write(result.parts[name], path)

@@ -12,8 +12,9 @@ from repset.evaluation.measures import Measure, find_measure, score_all
 from repset.evaluation.predictions import Predictions
 from repset.evaluation.results import Benchmark, Failure, Score
 from repset.evaluation.verdict import NONE
+from repset.report.benchmark import benchmark_summary
 from repset.sampler import Data
-from repset.tables.files import Outputs, check_writable_format, extension, is_table_file, write_file
+from repset.tables.files import check_writable_format, extension, is_table_file, write_file
 from repset.workflow.assessment.candidates import DEFAULT_METHODS, Candidate, make_candidate
 from repset.workflow.assessment.comparison import Setup
 from repset.workflow.assessment.folds import (
@@ -30,6 +31,7 @@ from repset.workflow.assessment.problem import Problem, input_files, is_path, re
 from repset.workflow.assessment.record import versions
 from repset.workflow.assessment.state import State, data_fingerprint, fingerprint
 from repset.workflow.assessment.workers import Workers, single_threaded
+from repset.workflow.delivery import Delivery
 from repset.workflow.specs import by_label
 
 
@@ -47,6 +49,7 @@ def benchmark(
     max_rows: int | None = None,
     state: str | Path | None = None,
     scores: str | Path | None = None,
+    report: str | Path | None = None,
     force: bool = False,
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -67,7 +70,8 @@ def benchmark(
         max_rows: Larger tables are skipped.
         state: A file that keeps finished scores. A run reuses those that nothing has outdated.
         scores: A file for every measure of every repeat, such as scores.csv.
-        force: Whether that file may be replaced.
+        report: An HTML file for the summary, with critical-difference diagrams.
+        force: Whether those two files may be replaced.
         random_state: Seeds the folds, and every sampler and model in place of its own seed.
         n_jobs: The number of processes. None uses every core.
         reading: `groups`, `positive`, `ignore` and so on, for every table.
@@ -81,10 +85,12 @@ def benchmark(
     estimators = {name: make_model(each, numeric) for name, each in by_label(models).items()}
     if not candidates or not estimators:
         raise InputError("Give at least one method and one model.")
-    sources, files = _sources(tables), [] if scores is None else [Path(scores)]
-    for file in files:
+    sources = _sources(tables)
+    file, page = (None if path is None else Path(path) for path in (scores, report))
+    if file is not None:
         check_writable_format(file)
-    outputs = Outputs(files, input_files(*sources.values()), force)
+    inputs = input_files(*sources.values())
+    delivery = Delivery("benchmark", inputs, [file], report=page, force=force)
     study = _Study(
         [replace(each, sampler=single_threaded(each.sampler)) for each in candidates],
         {name: single_threaded(each) for name, each in estimators.items()},
@@ -113,9 +119,9 @@ def benchmark(
             raise InputError("No table has a size within the limits. Widen them.")
         raise InputError("No table gave a score. {0}: {3}".format(*min(study.failures, key=str)))
     result = study.result(list(sources), [each.name for each in chosen], skipped, reused)
-    with outputs as staged:
-        for path in staged.values():
-            write_file(result.to_arrow(), path)
+    if file or page:
+        writers = {file: lambda to: write_file(result.to_arrow(), to)}
+        delivery.write(benchmark_summary(result), writers)
     return result
 
 

@@ -1,0 +1,131 @@
+"""One column in two tables: histograms, and PP and QQ plots."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from repset.arrays import Array, Floats
+from repset.evaluation.marginals import ColumnComparison, compare_column
+from repset.report.plots.style import COLORS, GUIDE, INK, label, legend, name_rows, panels, percent
+from repset.sampler import Data
+from repset.tables import Column, Kind
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_LEVELS = 8
+MOST_ROWS = 50_000
+MOST_CELLS = 5_000_000
+MOST_TESTED = 100
+SHOWN = 3
+FIRST: dict[str, Any] = {"color": "#a9cde3"}
+SECOND: dict[str, Any] = {"edgecolor": COLORS[1], "fill": False, "linewidth": 1.5}
+
+
+def column_plots(
+    figure: "Figure", columns: Sequence[ColumnComparison], names: tuple[str, str]
+) -> str:
+    """A row of panels for each column."""
+    grid = panels(figure, 0.35 + 2.25 * len(columns), len(columns), 3, width_ratios=[2, 1, 1])
+    first, second = (label(name, 22) for name in names)
+    for place, column in enumerate(columns):
+        shares, pp, qq = grid[3 * place : 3 * place + 3]
+        marks = (_levels if column.edges is None else _histogram)(shares, column)
+        gaps = "; gaps {} and {}".format(*map(percent, column.gaps)) * any(column.gaps)
+        shares.set_title(label(column.name, 24 if gaps else 36))
+        shares.set_title(f"distance {column.distance:.2f}{gaps}", loc="right", size=8.5, weight=400)
+        if column.pp is None or column.qq is None:
+            shares.set_subplotspec(shares.get_gridspec()[place, :])  # type: ignore[index]
+            pp.remove()
+            qq.remove()
+            continue
+        _against(pp, np.c_[[0, 0], column.pp], "PP plot", "-")
+        _against(qq, _on_axis(column, column.qq), "QQ plot", ".")
+        for axes in (pp, qq):
+            axes.set(xlabel=first, ylabel=second)
+    legend(figure, dict(zip(names, marks, strict=True)))
+    caption = "Distance runs from 0 (alike) to 1 (no overlap)."
+    if any(column.pp is not None for column in columns):
+        caption += (
+            " The PP plot pairs the shares of rows below each value, and the QQ plot pairs "
+            "quantiles. Where the two agree, both follow the dotted line."
+        )
+    if any(len(column.levels) > MOST_LEVELS for column in columns):
+        caption += f" Of many levels, the {MOST_LEVELS} that differ most are shown."
+    return caption
+
+
+def most_changed(figure: "Figure", first: Data, second: Data, names: tuple[str, str]) -> str:
+    """`column_plots` for the columns that differ most between two sets of one table's rows."""
+    rng, used = np.random.default_rng(0), list(first.table.used)
+    most = min(MOST_ROWS, max(MOST_CELLS // len(used), 10))
+    sides = []
+    for data in (first, second):
+        some = data.take(rng.choice(len(data), min(most, len(data)), replace=False))
+        target = [some.target.values] if some.target and some.target.is_numeric else []
+        sides.append(np.column_stack([some.table.values, *target]))
+    a, b = sides
+    used += [Column("(the target)", -1, Kind.NUMBER)] * (a.shape[1] - len(used))
+    compared = [compare_column(used[at], a[:, at], b[:, at], rng) for at in _worth_testing(a, b)]
+    compared.sort(key=lambda column: -column.distance)
+    sampled = f" Each side has up to {most:,} rows, drawn at random."
+    is_sample = max(len(first), len(second)) > most
+    caption = column_plots(figure, compared[:SHOWN], names)
+    return f"{caption} Some difference comes by chance alone.{sampled * is_sample}"
+
+
+def _worth_testing(a: Floats, b: Floats) -> list[int]:
+    """All columns or, in a wide table, those whose means moved most."""
+    with np.errstate(all="ignore"):
+        a, b = np.nan_to_num(a), np.nan_to_num(b)
+        moved = np.abs(a.mean(axis=0) - b.mean(axis=0)) / (a.std(axis=0) + b.std(axis=0))
+    return sorted(np.argsort(-moved, kind="stable")[:MOST_TESTED].tolist())
+
+
+def _histogram(axes: "Axes", column: ColumnComparison) -> list[Any]:
+    assert column.edges is not None
+    edges = _on_axis(column, column.edges)
+    axes.yaxis.set_major_formatter(percent)
+    axes.set_ylabel("Share of rows")
+    axes.locator_params(axis="y", nbins=4)
+    marks = [
+        axes.stairs(column.shares[0], edges, fill=True, **FIRST),
+        axes.stairs(column.shares[1], edges, **SECOND),
+    ]
+    _few_ticks(axes.xaxis, edges, 6)
+    return marks
+
+
+def _levels(axes: "Axes", column: ColumnComparison) -> list[Any]:
+    changes = np.abs(column.shares[0] - column.shares[1])
+    shown = np.sort(np.argsort(-changes, kind="stable")[:MOST_LEVELS])
+    first, second = column.shares[:, shown]
+    rows = np.arange(len(shown))
+    marks = [axes.barh(rows, first, 0.8, **FIRST), axes.barh(rows, second, 0.45, **SECOND)]
+    name_rows(axes, [column.levels[level] for level in shown] or [""], most=16)
+    axes.xaxis.set_major_formatter(percent)
+    axes.set_xlabel("Share of rows")
+    return marks
+
+
+def _against(axes: "Axes", pairs: Array, title: str, style: str) -> None:
+    ends = [pairs.min(), pairs.max()]
+    axes.plot(ends, ends, **GUIDE)
+    axes.plot(*pairs, style, color=INK, markersize=3, linewidth=1.3)
+    axes.set_title(title, size=8.5, weight=400)
+    for axis in (axes.xaxis, axes.yaxis):
+        _few_ticks(axis, pairs, 3)
+
+
+def _few_ticks(axis: Any, values: Array, most: int) -> None:
+    locator = axis.get_major_locator()
+    if values.dtype.kind == "M":
+        locator.minticks, locator.maxticks = 1, dict.fromkeys(locator.maxticks, most + 1)
+    else:
+        locator.set_params(nbins=most)
+
+
+def _on_axis(column: ColumnComparison, values: Floats) -> Array:
+    return values.astype("datetime64[s]") if column.kind is Kind.DATE else values
