@@ -14,6 +14,12 @@ def test_mcnemar():
     assert rough.p_value == pytest.approx(0.04331, abs=1e-5)
 
 
+@pytest.mark.parametrize("said", [["0", "1", "1"], [0.2, 0.9, 0.6]], ids=["text", "probabilities"])
+def test_mcnemar_refuses_predictions_that_are_not_the_labels(said):
+    with pytest.raises(repset.InputError, match="labels"):
+        repset.mcnemar_test([0, 1, 1], said, [0, 1, 0])
+
+
 def test_corrected_t():
     differences = [0.02, 0.01, 0.03, 0, 0.04]
     assert repset.corrected_t_test(differences, 1 / 4).statistic == pytest.approx(1.8856, abs=1e-4)

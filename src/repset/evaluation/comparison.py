@@ -8,6 +8,7 @@ import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import listing
+from repset.evaluation.checks import check_alpha
 from repset.evaluation.energy import EXACT_ROWS, split_percentile
 from repset.evaluation.marginals import ColumnComparison, compare_column
 from repset.evaluation.multivariate import (
@@ -17,7 +18,7 @@ from repset.evaluation.multivariate import (
     fasano_franceschini,
     moments,
 )
-from repset.evaluation.significance import check_alpha, holm
+from repset.evaluation.significance import holm
 from repset.evaluation.stacking import stack
 from repset.runtime.progress import progress
 from repset.sampler import Data

@@ -90,13 +90,7 @@ def estimate_error(
     """
     if method not in get_args(Method):
         raise unknown("method", method, get_args(Method))
-    unused = {
-        "n_splits": n_splits and method in ("resubstitution", "holdout", "leave-one-out"),
-        "n_repeats": n_repeats != 1 and method != "k-fold",
-        "test_size": test_size is not None and "holdout" not in method,
-    }
-    for name in filter(unused.get, unused):
-        raise InputError(f"{name} means nothing to {method}. Leave it out.")
+    _refuse_unused(method, n_splits, n_repeats, test_size)
     trials = Trials(model, X, y, groups, measure, positive)
     trials.measure.check_options(options)
     score: Score = partial(trials.measure, **options)
@@ -143,6 +137,19 @@ def plus_632(apparent: float, out_of_bag: float, no_information: float) -> float
     overfit = excess / (no_information - apparent) if excess > 0 else 0
     plain = (1 - IN_BAG) * apparent + IN_BAG * out_of_bag
     return plain + excess * (1 - IN_BAG) * IN_BAG * overfit / (1 - (1 - IN_BAG) * overfit)
+
+
+def _refuse_unused(
+    method: Method, n_splits: int | None, n_repeats: int, test_size: float | None
+) -> None:
+    unused = {
+        "n_splits": n_splits and method in ("resubstitution", "holdout", "leave-one-out"),
+        "n_repeats": n_repeats != 1 and method != "k-fold",
+        "test_size": test_size is not None and "holdout" not in method,
+    }
+    for name, is_unused in unused.items():
+        if is_unused:
+            raise InputError(f"{name} means nothing to {method}. Leave it out.")
 
 
 def _bootstrap(

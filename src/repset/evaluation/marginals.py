@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -145,7 +146,7 @@ def _curves(a: Floats, b: Floats, widest: float) -> dict[str, Floats]:
     """The PP plot keeps the value at which the tables are `widest` apart, however thinned."""
     count = min(len(a), len(b), PLOT_POINTS)
     pooled = np.sort(np.r_[a, b])
-    values = np.unique(np.r_[pooled[:: -(-len(pooled) // PLOT_POINTS)], widest, pooled[-1]])
+    values = np.unique(np.r_[pooled[:: ceil(len(pooled) / PLOT_POINTS)], widest, pooled[-1]])
     return {
         "qq": np.array([np.quantile(own, (np.arange(count) + 0.5) / count) for own in (a, b)]),
         "pp": np.array([np.searchsorted(own, values, "right") / len(own) for own in (a, b)]),

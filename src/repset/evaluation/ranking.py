@@ -9,7 +9,8 @@ import numpy as np
 from scipy import stats
 
 from repset.errors import InputError, unknown
-from repset.evaluation.significance import Significance, check_alpha, finite, holm, wilcoxon_test
+from repset.evaluation.checks import check_alpha, finite
+from repset.evaluation.significance import Significance, holm, wilcoxon_test
 
 Pairs: TypeAlias = dict[tuple[str, str], float]
 

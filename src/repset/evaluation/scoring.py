@@ -8,9 +8,9 @@ import numpy as np
 
 from repset.arrays import Array, Floats, Ints
 from repset.errors import InputError, listing, unknown
+from repset.evaluation.checks import as_vector, classes_among, finite
 from repset.evaluation.measures import Measure, find_measure
 from repset.evaluation.predictions import Predictions, default_positive
-from repset.evaluation.significance import finite
 
 
 def score(
@@ -37,8 +37,8 @@ def score(
         options: `beta`, `costs` or `epsilon`, for the measures that take them.
     """
     found = find_measure(measure)
-    truth = _vector(y_true, "y_true")
-    given = np.asarray(y_pred) if found.needs_scores else _vector(y_pred, "y_pred")
+    truth = as_vector(y_true, "y_true")
+    given = np.asarray(y_pred) if found.needs_scores else as_vector(y_pred, "y_pred")
     weights = None if sample_weight is None else finite(sample_weight, "weights")
     if not len(truth) == len(given) == len(truth if weights is None else weights) > 0:
         raise InputError("Give one prediction, and one weight if any, for each true value.")
@@ -47,7 +47,7 @@ def score(
         return found(Predictions(*numbers, weights=weights), **options)
 
     if classes is None:
-        classes = _classes(truth) if found.needs_scores else _classes(truth, given)
+        classes = classes_among(truth) if found.needs_scores else classes_among(truth, given)
     labels = np.asarray(classes).tolist()
     truth = class_codes(truth, labels)
     if positive is None:
@@ -71,8 +71,8 @@ class Scorer:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        measure, truth = find_measure(self.measure), _vector(y, "y")
-        labels = [] if measure.needs == "numbers" else _classes(truth, model.classes_).tolist()
+        measure, truth = find_measure(self.measure), as_vector(y, "y")
+        labels = [] if measure.needs == "numbers" else classes_among(truth, model.classes_).tolist()
         predicted, scores = predict(model, X, labels, measure)
         predictions = Predictions(
             class_codes(truth, labels) if labels else finite(truth, "true values"),
@@ -110,7 +110,7 @@ def predict(model: Any, X: Any, labels: list[Any], measure: Measure) -> tuple[Ar
 
     The scores have a column for each of `labels`, even one that the model has never seen.
     """
-    predicted = _vector(model.predict(X), "The model's prediction")
+    predicted = as_vector(model.predict(X), "The model's prediction")
     if not labels:
         return finite(predicted, "predictions"), None
     codes = class_codes(predicted, labels)
@@ -135,27 +135,6 @@ def class_codes(given: Any, labels: list[Any]) -> Ints:
         return np.array([codes[label] for label in np.asarray(given).tolist()], np.intp)
     except KeyError as error:
         raise unknown("class", error.args[0], labels) from None
-
-
-def _vector(given: Any, what: str) -> Array:
-    values = np.asarray(given)
-    if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
-        raise InputError(f"{what} must be one value per row, not of shape {values.shape}.")
-    return values.ravel()
-
-
-def _classes(*several: Array) -> Array:
-    labels = {label for values in several for label in values.tolist()}
-    try:
-        ordered = sorted(labels)
-    except TypeError:
-        raise InputError(
-            f"The labels {listing(labels)} are of different types, or some are missing. Give "
-            "true and predicted labels alike."
-        ) from None
-    if any(label is None or (isinstance(label, float) and label % 1) for label in ordered):
-        raise InputError("This measure needs class labels, but got fractions or gaps.")
-    return np.array(ordered)
 
 
 def _columns(given: Array, n_classes: int, single: int | None, measure: Measure) -> Floats:

@@ -10,6 +10,7 @@ from scipy import stats
 
 from repset.arrays import Floats
 from repset.errors import InputError
+from repset.evaluation.checks import check_alpha, classes_among, finite
 
 ROUNDING = 1e-12
 MOST_ENUMERATED = 13
@@ -100,6 +101,7 @@ def mcnemar_test(y_true: Any, first: Any, second: Any, *, exact: bool = True) ->
     truth, *predictions = (np.asarray(labels).ravel() for labels in (y_true, first, second))
     if any(len(labels) != len(truth) for labels in predictions):
         raise InputError("Both models need one prediction for each true label.")
+    classes_among(truth, *predictions)  # unlike types would make both models wrong throughout
     a, b = (labels == truth for labels in predictions)
     wins, disputed = int((a & ~b).sum()), int((a != b).sum())
     if not disputed:
@@ -132,21 +134,6 @@ def holm(p_values: ArrayLike) -> Floats:
     order, adjusted = np.argsort(values), np.empty(len(values))
     adjusted[order] = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
     return adjusted.clip(max=1)
-
-
-def check_alpha(alpha: float) -> None:
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1, such as 0.05; not {alpha!r}.")
-
-
-def finite(numbers: ArrayLike, what: str) -> Floats:
-    try:
-        values = np.asarray(numbers, float)
-    except (TypeError, ValueError):
-        raise InputError(f"The {what} must be numbers.") from None
-    if not np.isfinite(values).all():
-        raise InputError(f"Some {what} are missing or infinite. Leave those out.")
-    return values
 
 
 def _ratio(effect: float, noise: float) -> float:
