@@ -95,7 +95,9 @@ class KNNUnd(Cleaner, DistanceSampler):
         if self.threshold == "auto":
             safe = overlap.lowest_leaving(smallest)
             bolder = overlap.left(safe - 1)
-            if len(rows.classes) == 2 and bolder * overlap.left(safe) >= smallest**2 > bolder**2:
+            # Falling short of the minority may be nearer to even, as a ratio, than staying above.
+            is_nearer = bolder < smallest and bolder * overlap.left(safe) >= smallest**2
+            if len(rows.classes) == 2 and is_nearer:
                 return overlap.lowest_leaving(bolder)
             return safe
         if not overlap.left(self.threshold):

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from repset.sampler import Between, Choice, Cleaner, Count, DistanceSampler, Rows
-from repset.selection.editing import Editing
+from repset.selection.editing.wilson import Editing
 
 
 class NCL(Cleaner, DistanceSampler):

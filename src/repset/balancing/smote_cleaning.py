@@ -7,7 +7,8 @@ from repset.balancing.smote import SMOTE
 from repset.balancing.tomek import TomekLinks
 from repset.sampler import Choice, Count, Data, DistanceParameters, OverSampler, Sampler, Seeded
 from repset.sampler.chain import Sequential
-from repset.selection.editing import ENN, Kind
+from repset.selection.editing.enn import ENN
+from repset.selection.editing.wilson import VoteRule
 
 
 class CleanedSMOTE(Seeded, OverSampler, DistanceParameters, Sequential):
@@ -68,7 +69,7 @@ class SMOTEENN(CleanedSMOTE):
     name = "smote-enn"
 
     n_neighbors: Count = 3
-    kind_sel: Kind = "mode"
+    kind_sel: VoteRule = "mode"
 
     def _cleaner(self, **shared: Any) -> Sampler:
         return ENN(n_neighbors=self.n_neighbors, kind_sel=self.kind_sel, **shared)

@@ -8,8 +8,8 @@ from repset.arrays import Ints, Mask
 from repset.neighbors import Neighbors
 from repset.sampler import Choice, Cleaner, Count, DistanceSampler, Rows, Seeded
 from repset.sampler.choice import NOT_REDUCED
-from repset.selection.condensing.subset import warn_of_conflicts
-from repset.selection.editing import outvoted
+from repset.selection.conflicts import warn_of_conflicts
+from repset.selection.editing.wilson import outvoted
 
 LINKED = "in a Tomek link"
 

@@ -16,7 +16,7 @@ Steps 1 to 4 only skip rows that are certainly too far, so the answer is that of
 from repset.neighbors.exact import TIE, distance, pairwise
 from repset.neighbors.farthest import farthest, farthest_pair
 from repset.neighbors.pool import Pool, admit, closest, evict, make_pool
-from repset.neighbors.search import Neighbors, Pairs, Search
+from repset.neighbors.search import Neighbors, Pairs, Search, comes_before
 from repset.neighbors.votes import Vote, vote
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Vote",
     "admit",
     "closest",
+    "comes_before",
     "distance",
     "evict",
     "farthest",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Int, Ints, Mask
 from repset.neighbors.collectors import DONE, Count, Listing, Nearest, sort_heaps
 from repset.neighbors.copies import copy_numbers, first_copies
 from repset.neighbors.sketch import Sketcher
@@ -32,6 +32,11 @@ class Neighbors(NamedTuple):
 
     rows: Ints
     distances: Floats
+
+
+def comes_before(distances: Floats, rows: Ints | Int, others: Floats, other_rows: Ints) -> Mask:
+    """Whether one neighbour precedes another, by distance and then by position."""
+    return (distances < others) | ((distances == others) & (rows < other_rows))
 
 
 class Pairs(NamedTuple):

@@ -52,8 +52,9 @@ class Data:
         # Sorting with each position in the lowest bits is several times quicker than argsort.
         bits = len(keys).bit_length()
         ranked = np.sort(keys >> bits << bits | np.arange(len(keys), dtype=np.uint64))
-        if np.diff(ranked >> bits).all():
-            return (ranked & (1 << bits) - 1).view(np.int64)
+        hashes, positions = ranked >> bits, ranked & ((1 << bits) - 1)
+        if np.diff(hashes).all():
+            return positions.view(np.int64)
         # Copies may still differ in group or weight, and are numbered by those.
         extras = [self.weights, None if self.groups is None else self.groups.values]
         order = np.lexsort([np.arange(len(keys)), *(key for key in extras if key is not None)])

@@ -7,7 +7,9 @@ import numpy as np
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
 from repset.sampler.choice import NOT_REDUCED
 from repset.sampler.strategy import Classes
-from repset.selection.condensing.subset import Scanning, Subset, warn_of_conflicts
+from repset.selection.condensing.scanning import Scanning
+from repset.selection.condensing.subset import Subset
+from repset.selection.conflicts import warn_of_conflicts
 
 REDUNDANT = "the nearest kept row has its class"
 

@@ -6,7 +6,8 @@ from repset.arrays import Ints
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.condensing.cnn import REDUNDANT
-from repset.selection.condensing.subset import Subset, warn_of_conflicts
+from repset.selection.condensing.subset import Subset
+from repset.selection.conflicts import warn_of_conflicts
 
 
 class FCNN(DistanceSampler):

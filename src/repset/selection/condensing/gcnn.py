@@ -3,10 +3,11 @@
 import numpy as np
 
 from repset.arrays import Ints, Mask
-from repset.neighbors import Search, pairwise
+from repset.neighbors import Search, comes_before, pairwise
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows, Share
-from repset.selection.condensing.subset import is_wrong, warn_of_conflicts
+from repset.selection.condensing.subset import is_wrong
+from repset.selection.conflicts import warn_of_conflicts
 
 # Up to this many queries, plain distances cost less than building a tree.
 FEW = 16
@@ -39,7 +40,8 @@ class GCNN(DistanceSampler):
         settled = 0
         with progress("Condensing", len(rows)) as advance:
             while unabsorbed.any():
-                for winner in [e.winner(unabsorbed) for e in elections if unabsorbed[e.rows].any()]:
+                held = [election for election in elections if unabsorbed[election.rows].any()]
+                for winner in [election.winner(unabsorbed) for election in held]:
                     distances = pairwise(rows.points.take(np.array([winner])), rows.points)[0]
                     kept[winner], distances[winner] = True, 0
                     friendly = rows.labels == rows.labels[winner]
@@ -69,7 +71,8 @@ class _Election:
         stale = np.flatnonzero(arrived | (voting & ~voting[self.candidate]))
         self.voting = voting
         self.candidate[stale], self.distance[stale] = stale, np.inf
-        self._consider(np.setdiff1d(np.flatnonzero(voting), stale, True), np.flatnonzero(arrived))
+        settled = np.setdiff1d(np.flatnonzero(voting), stale, assume_unique=True)
+        self._consider(settled, np.flatnonzero(arrived))
         self._consider(stale, np.flatnonzero(voting))
         return int(self.rows[np.bincount(self.candidate[voting]).argmax()])
 
@@ -84,7 +87,6 @@ class _Election:
         else:
             near = self.search.nearest(1, asking, among)
             found, distances = np.searchsorted(self.rows, near.rows[:, 0]), near.distances[:, 0]
-        known = self.distance[voters]
-        better = (distances < known) | ((distances == known) & (found < self.candidate[voters]))
+        better = comes_before(distances, found, self.distance[voters], self.candidate[voters])
         self.candidate[voters[better]] = found[better]
         self.distance[voters[better]] = distances[better]

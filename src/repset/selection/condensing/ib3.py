@@ -11,7 +11,7 @@ from repset.neighbors import distance
 from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, DistanceSampler, Rows
-from repset.selection.condensing.subset import Scanning
+from repset.selection.condensing.scanning import Scanning
 from repset.space import Points
 
 Confidence: TypeAlias = Annotated[float, Between(0, 0.9999)]

@@ -10,7 +10,9 @@ from repset.neighbors.copies import copy_numbers
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.condensing.cnn import REDUNDANT
-from repset.selection.condensing.subset import Scanning, Subset, is_wrong, warn_of_conflicts
+from repset.selection.condensing.scanning import Scanning
+from repset.selection.condensing.subset import Subset, is_wrong
+from repset.selection.conflicts import warn_of_conflicts
 
 
 class RNN(Scanning, DistanceSampler):

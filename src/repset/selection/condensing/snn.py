@@ -9,7 +9,7 @@ from repset.errors import listing, warn
 from repset.neighbors import pairwise
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, DistanceSampler, Rows
-from repset.selection.condensing.subset import warn_of_conflicts
+from repset.selection.conflicts import warn_of_conflicts
 
 
 class SNN(DistanceSampler):

@@ -3,31 +3,11 @@
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints, Mask
-from repset.errors import warn
-from repset.neighbors import TIE, Neighbors, pairwise, vote
+from repset.neighbors import TIE, Neighbors, comes_before, pairwise, vote
 from repset.runtime.progress import progress
-from repset.sampler import Choice, Rows, Seeded
+from repset.sampler import Choice, Rows
 
 BLOCK = 1024
-
-
-class Scanning(Seeded):
-    """Parameters of the methods that visit the rows one by one.
-
-    Args:
-        shuffle: False visits the rows in the order given. True visits them in a scrambled order
-            that does not depend on that.
-        random_state: A seed for another scrambled order.
-    """
-
-    shuffle: bool = True
-
-    def _scan_order(self, rows: Rows) -> Ints:
-        if not self.shuffle:
-            return rows.given_order
-        if self.random_state is None:
-            return np.arange(len(rows))
-        return rows.rng.permutation(len(rows))
 
 
 def is_wrong(own: Floats | float, enemy: Floats | float) -> Mask:
@@ -37,17 +17,6 @@ def is_wrong(own: Floats | float, enemy: Floats | float) -> Mask:
     coincides with a kept classmate, counts as right: nothing more can be done for it.
     """
     return np.greater(own, 0) & np.greater_equal(own * (1 + TIE), enemy)
-
-
-def warn_of_conflicts(rows: Rows) -> None:
-    firsts = rows.search.first_copies
-    if firsts is None:
-        return
-    if count := np.isin(firsts, firsts[rows.labels != rows.labels[firsts]]).sum():
-        warn(
-            f"{count:,} rows have an identical row of another class, so no subset can label "
-            "them all correctly."
-        )
 
 
 class Subset:
@@ -143,8 +112,7 @@ class Subset:
     def _note(
         self, rows: Ints, members: Ints, distances: Floats, friendly: Mask, hostile: Mask
     ) -> None:
-        known = self.distance(rows)
-        nearer = (distances < known) | ((distances == known) & (members < self.nearest[rows]))
+        nearer = comes_before(distances, members, self.distance(rows), self.nearest[rows])
         self.nearest[rows[nearer]] = members[nearer]
         for least, met in ((self.own, friendly), (self.enemy, hostile)):
             least[rows[met]] = np.minimum(least[rows[met]], distances[met])

@@ -4,13 +4,9 @@ from math import ceil
 
 import numpy as np
 
-from repset.arrays import Floats
-from repset.neighbors import pairwise
-from repset.runtime.threads import in_chunks
+from repset.neighbors.blocks import total_distances
 from repset.sampler import Choice, DistanceSampler, Rows, Share
 from repset.sampler.counting import as_meant
-from repset.selection.ranks import block_size
-from repset.space import Points
 
 
 class PSR(DistanceSampler):
@@ -36,7 +32,7 @@ class PSR(DistanceSampler):
         share = as_meant(self.relevant)
         typical, named_by = np.zeros(len(rows), dtype=bool), np.full(len(rows), -1)
         for members in map(rows.of_class, rows.classes):
-            totals = _total_distances(rows.points.take(members), rows.search.threads)
+            totals = total_distances(rows.points.take(members), rows.search.threads)
             size = max(1, ceil(share * len(members)))
             typical[members[np.argsort(totals, kind="stable")[:size]]] = True
         for label in rows.classes:
@@ -49,13 +45,3 @@ class PSR(DistanceSampler):
             np.where(typical, "typical of its class", "nearest to a typical row of another class"),
             neighbor=np.where(typical, -1, named_by),
         )
-
-
-def _total_distances(points: Points, threads: int) -> Floats:
-    def total(block: slice) -> Floats:
-        distances = pairwise(points.take(block), points)
-        np.fill_diagonal(distances[:, block], 0)
-        return distances.sum(axis=1)
-
-    size = block_size(points.n_rows)
-    return np.concatenate(list(in_chunks(total, points.n_rows, size, threads, "Rating rows")))

@@ -7,7 +7,7 @@ from repset.neighbors import pairwise
 from repset.runtime.progress import Advance, progress
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.clusters import centers
-from repset.selection.condensing.subset import warn_of_conflicts
+from repset.selection.conflicts import warn_of_conflicts
 from repset.selection.prototypes.base import Prototyper
 
 FEWEST_TRIALS, MOST_TRIALS = 4, 256

@@ -2,6 +2,7 @@
 
 from heapq import heappop, heappush
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,17 @@ from repset.runtime.progress import Advance, progress
 from repset.sampler import Choice, Rows, Share
 from repset.selection.prototypes.base import Prototyper, clusters_of_all, warn_if_short
 from repset.selection.size import Keep, sizes_to_keep
+
+
+class _Cut(NamedTuple):
+    """A leaf's next cut. Gaps sort before halvings, then the widest, then the oldest."""
+
+    halves: bool
+    negated_width: float
+    age: int
+    axis: int
+    last_below: float
+    members: Ints
 
 
 class Maxdiff(Prototyper):
@@ -44,7 +56,7 @@ class Maxdiff(Prototyper):
 
     def _leaves(self, vectors: Floats, n_leaves: int, advance: Advance) -> Ints:
         """Each row's leaf."""
-        cuts: list[tuple[bool, float, int, int, float, Ints]] = []
+        cuts: list[_Cut] = []
         ages = count()
 
         def plan_cut(members: Ints) -> None:
@@ -59,17 +71,17 @@ class Maxdiff(Prototyper):
                 axis = int(sides.argmax())
                 width, low, high = sides[axis], ordered[axis, 0], ordered[axis, -1]
                 last_below = min(low + width / 2, np.nextafter(high, low))
-            heappush(cuts, (halve, -width, next(ages), axis, last_below, members))
+            heappush(cuts, _Cut(halve, -width, next(ages), axis, last_below, members))
 
         leaves = np.zeros(len(vectors), dtype=np.int64)
         plan_cut(np.arange(len(vectors)))
         for leaf in range(1, n_leaves):
             if not cuts:
                 break
-            *_, axis, last_below, members = heappop(cuts)
-            above = vectors[members, axis] > last_below
-            leaves[members[above]] = leaf
-            plan_cut(members[~above])
-            plan_cut(members[above])
+            cut = heappop(cuts)
+            above = vectors[cut.members, cut.axis] > cut.last_below
+            leaves[cut.members[above]] = leaf
+            plan_cut(cut.members[~above])
+            plan_cut(cut.members[above])
             advance(1)
         return leaves

@@ -5,12 +5,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
+from repset.neighbors.blocks import ranked_neighbors
 from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
 from repset.runtime.threads import thread_count
 from repset.sampler import Between, Choice, DistanceSampler, Rows, Seeded
 from repset.selection.prototypes.base import Prototyper, clusters_of_all
-from repset.selection.ranks import ranked_neighbors
 
 OUTER_NEIGHBORS = 3
 ISOLATING_EPOCHS = 100

@@ -6,10 +6,10 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
+from repset.neighbors.blocks import ranked_neighbors
 from repset.runtime.compiling import kernel
 from repset.runtime.progress import progress
 from repset.sampler import Between, Count, DistanceSampler, Seeded, Share
-from repset.selection.ranks import ranked_neighbors
 from repset.space import Points
 
 Fitness: TypeAlias = Callable[[Mask], Floats]
@@ -73,7 +73,8 @@ def _offspring(living: Mask, threshold: float, inclusion: float, rng: np.random.
         apart = apart[mating]
         couple, bit = np.nonzero(differ[mating])
         shuffled = np.argsort(couple + rng.random(len(couple)))
-        swapped = shuffled[np.arange(len(couple)) < (apart.cumsum() - apart + apart // 2)[couple]]
+        halfway = apart.cumsum() - apart + apart // 2  # through each couple's run of bits
+        swapped = shuffled[np.arange(len(couple)) < halfway[couple]]
         couple, bit = couple[swapped], bit[swapped]
         turns_on = rng.random(len(bit)) < inclusion
         children[:, couple, bit] = ~children[:, couple, bit] & turns_on

@@ -5,9 +5,10 @@ from typing import Annotated
 import numpy as np
 
 from repset.arrays import Int, Ints
+from repset.neighbors import comes_before
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, DistanceSampler, Rows, Seeded
-from repset.selection.searches.two_nearest import TwoNearest, comes_before
+from repset.selection.searches.two_nearest import TwoNearest
 from repset.selection.size import Keep, draw_by_class, sizes_to_keep
 
 

@@ -6,10 +6,11 @@ from typing import Annotated
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
+from repset.neighbors import comes_before
+from repset.neighbors.blocks import in_blocks
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, Count, DistanceSampler, Rows, Seeded, Share
-from repset.selection.ranks import block_size
-from repset.selection.searches.two_nearest import TwoNearest, comes_before
+from repset.selection.searches.two_nearest import TwoNearest
 from repset.selection.size import draw_by_class
 
 
@@ -114,8 +115,8 @@ class _Subset:
     def _tally(self, judges: Ints, states: list[tuple[int, Ints, Floats, Floats]]) -> None:
         """Add or subtract what each addition would do for `judges`, so that a move is cheap."""
         labels = self._labels
-        step, candidates = block_size(len(labels)), np.arange(len(labels))
-        for block in np.split(judges, range(step, len(judges), step)):
+        candidates = np.arange(len(labels))
+        for block in in_blocks(judges, len(labels)):
             distances = self._any.to_all(block)
             alike = labels[block, None] == labels
             for sign, nearest, reach, own_reach in states:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from repset.arrays import Floats, Int, Ints, Mask
-from repset.neighbors import pairwise
-from repset.selection.ranks import block_size
+from repset.arrays import Floats, Int, Ints
+from repset.neighbors import comes_before, pairwise
+from repset.neighbors.blocks import in_blocks
 from repset.space import Points
 
 
@@ -49,8 +49,8 @@ class TwoNearest:
 
     def _look(self, asking: Ints) -> None:
         members = np.flatnonzero(self.members)
-        points, step = self._points.take(members), block_size(len(members))
-        for block in np.split(asking, range(step, len(asking), step)):
+        points = self._points.take(members)
+        for block in in_blocks(asking, len(members)):
             distances = pairwise(self._points.take(block), points)
             distances[block[:, None] == members] = self._to_itself
             if self._labels is not None:
@@ -62,8 +62,3 @@ class TwoNearest:
                     distances[nearest] < np.inf, members[nearest[1]], -1
                 )
                 distances[nearest] = np.inf
-
-
-def comes_before(distances: Floats, rows: Ints | Int, others: Floats, other_rows: Ints) -> Mask:
-    """Whether one neighbour precedes another, by distance and then by position."""
-    return (distances < others) | ((distances == others) & (rows < other_rows))

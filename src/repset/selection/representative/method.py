@@ -10,7 +10,7 @@ from repset.neighbors import Search
 from repset.neighbors.copies import copy_numbers
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.sampler.counting import rank_bands
-from repset.selection.coverage import Influence, best_subset
+from repset.selection.representative.coverage import Influence, best_subset
 from repset.selection.size import Keep, class_quotas, rows_to_keep
 from repset.space import Space
 from repset.tables import read_table

@@ -8,7 +8,8 @@ from repset.arrays import Ints, Mask
 from repset.neighbors import TIE
 from repset.runtime.progress import progress
 from repset.sampler import Between, Choice, Count, Rows, Seeded
-from repset.selection.editing import Editor, outvoted
+from repset.selection.editing.base import Editor
+from repset.selection.editing.wilson import outvoted
 
 FRIENDS = 24
 

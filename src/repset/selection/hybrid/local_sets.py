@@ -11,7 +11,7 @@ from repset.neighbors import Neighbors
 from repset.neighbors.reverse import count_both_ways
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.condensing.subset import Subset
-from repset.selection.editing import Editor
+from repset.selection.editing.base import Editor
 
 HARMFUL = "the nearest enemy of more rows than have it in their local set"
 

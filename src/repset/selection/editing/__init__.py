@@ -1,0 +1,1 @@
+"""Editing: remove the rows that their neighbours contradict."""

@@ -1,0 +1,96 @@
+"""The edited nearest neighbour rule, and Tomek's two extensions of it."""
+
+from itertools import count, islice
+
+import numpy as np
+
+from repset.runtime.progress import progress
+from repset.sampler import Choice, Count, Rows
+from repset.selection.editing.base import Editor
+from repset.selection.editing.wilson import Editing, VoteRule
+
+# Listing a few more neighbours costs far less than searching again after every removal.
+SPARE_NEIGHBORS = 4
+
+
+class ENN(Editor):
+    """Remove the rows that their nearest neighbours outvote.
+
+    The edited nearest neighbour rule (Wilson 1972). All rows are judged first, and then removed
+    together.
+
+    Args:
+        n_neighbors: k, the number of rows that vote.
+        kind_sel: "mode" goes by the majority. "all" removes a row if any neighbour disagrees.
+    """
+
+    name = "enn"
+    jobs = ("select", "balance")
+
+    n_neighbors: Count = 3
+    kind_sel: VoteRule = "mode"
+
+    def _choose(self, rows: Rows) -> Choice:
+        editing = Editing(rows, self._editable(rows), self.n_neighbors)
+        editing.remove(editing.outvoted(editing.k, self.kind_sel), self._reason(editing.k))
+        return editing.choice(n_neighbors=editing.k)
+
+    def _reason(self, k: int) -> str:
+        if self.kind_sel == "all":
+            return f"another class is among its {k} nearest"
+        return f"outvoted by its {k} nearest"
+
+
+class RENN(ENN):
+    """Repeat ENN on the rows that are left, until it removes no more.
+
+    Repeated ENN (Tomek 1976).
+
+    Args:
+        max_iter: The most rounds. None sets no limit.
+    """
+
+    name = "renn"
+
+    max_iter: Count | None = None
+
+    def _choose(self, rows: Rows) -> Choice:
+        editing = Editing(rows, self._editable(rows), self.n_neighbors, SPARE_NEIGHBORS)
+        with progress("Removing rows", len(rows)) as advance:
+            for round_number in islice(count(1), self.max_iter):
+                asking = editing.mend_lists() if round_number > 1 else None
+                if not len(gone := editing.outvoted(editing.k, self.kind_sel, asking)):
+                    break
+                editing.remove(gone, f"{self._reason(editing.k)}, in round {round_number}")
+                advance(len(gone))
+        return editing.choice(n_neighbors=editing.k, rounds=round_number)
+
+
+class AllKNN(ENN):
+    """Remove the rows that are outvoted by their 1, 2, ... or k nearest neighbours.
+
+    All-kNN (Tomek 1976). Every vote is taken on the whole table.
+
+    Args:
+        stepwise: Whether the rows removed at each k drop out of the later votes, as in Borovicka
+            et al. 2012 and imbalanced-learn.
+    """
+
+    name = "all-knn"
+
+    stepwise: bool = False
+
+    def _choose(self, rows: Rows) -> Choice:
+        spare = SPARE_NEIGHBORS if self.stepwise else 0
+        editing = Editing(rows, self._editable(rows), self.n_neighbors, spare)
+        failed_at = np.zeros(len(rows), dtype=np.int64)
+        for k in range(1, editing.k + 1):
+            gone = editing.outvoted(k, self.kind_sel, failed_at[editing.judged] == 0)
+            failed_at[gone] = k
+            if self.stepwise:
+                editing.remove(gone, self._reason(k))
+                editing.mend_lists()
+        if not self.stepwise:
+            for k in np.unique(failed_at[failed_at > 0]):
+                editing.remove(np.flatnonzero(failed_at == k), self._reason(k))
+        return editing.choice(n_neighbors=editing.k)
