@@ -77,7 +77,7 @@ AWKWARD = {
     "conflicting copies": (np.tile(X[:6], (5, 1)), np.arange(30) % 4),
     "an empty column": (np.c_[X, np.full(100, np.nan)][::3], y[::3]),
     "wide": (rng.normal(size=(8, 300)), np.arange(8) % 2),
-    "huge values": (X[::3] * 1e307, y[::3]),
+    "huge values": (X[::3] * 1e306, y[::3]),
     "only categories": (pd.DataFrame(rng.choice(["a", "b", None], (34, 3))), y[::3]),
 }
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -88,3 +89,22 @@ def test_roles_are_decided_once_and_further_wishes_apply_on_top():
     assert again.used[1].kind is Kind.CATEGORY
     assert_array_equal(again.values, [[0, 0], [1, 0], [2, 2]])
     assert again.made.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("name", ["zip", "Postal Code", "billing_zipcode", "PLZ", "StoreID"])
+def test_a_made_row_gets_a_code_that_exists(name):
+    X = pd.DataFrame({name: [10115, 80331, 80331], "lines of code": [10, 30, 30]})
+
+    def made(table):
+        return table.append([[45000, 20]], like=[1]).native().iloc[-1].tolist()
+
+    assert made(read_table(X)) == [80331, 20]
+    assert made(read_table(read_table(X), numeric=name)) == [45000, 20]
+
+
+def test_integers_of_128_bits_stay_exact():
+    X = pl.DataFrame({"id": range(3), "x": [1, 9, 4]}).cast(pl.Int128)
+    X = X.with_columns(pl.col("id") + pl.Series([10**30] * 3, dtype=pl.Int128))
+    rows = read_table(X).append([[6.2]], like=[0]).native()
+    assert rows.schema == X.schema
+    assert rows.rows() == [*X.rows(), (None, 6)]

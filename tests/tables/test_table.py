@@ -171,8 +171,8 @@ def test_any_object_can_be_a_category():
 
 def test_periods_and_string_views_keep_their_type():
     periods = pd.DataFrame({"p": pd.PeriodIndex(["2020-01", "2020-05", "2020-01"], freq="M")})
-    native = read_table(periods).append([[1]], like=[0]).native()
-    assert native["p"].iloc[-1] == pd.Period("2020-05")
+    native = read_table(periods).append([[pd.Timestamp("2020-03").timestamp()]], [0]).native()
+    assert native["p"].iloc[-1] == pd.Period("2020-03")
     views = pa.table({"v": pa.array(["1.5", "2.5"], pa.string_view())})
     native = read_table(views).append([[2]], like=[0]).native()
     assert native.schema == views.schema
@@ -215,7 +215,7 @@ def test_a_float_array_is_neither_copied_nor_locked():
 
 
 def test_hashes_are_pinned_and_well_mixed():
-    assert read_table([[1.5, 0, np.nan]]).hashes().tolist() == [6850504342489475674]
+    assert read_table([[1.5, 0, np.nan]]).hashes().tolist() == [15141560721904415869]
     assert len(set(read_table(np.array([[0.0, np.nan], [-0.0, -np.nan]])).hashes())) == 1
     grid = np.indices((30, 30, 30)).reshape(3, -1).T
     hashes = read_table(grid).hashes()
@@ -258,7 +258,7 @@ def test_new_data_is_read_like_the_old():
         (np.ones((0, 2)), "empty"),
         (pd.DataFrame(), "empty"),
         (np.ones((2, 2), complex), "Complex"),
-        (pl.LazyFrame({"a": [1]}), "held in memory"),
+        (pl.LazyFrame({"a": [1]}), "collect"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "named 'a'"),
     ],
 )

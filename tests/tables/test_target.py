@@ -117,6 +117,8 @@ def test_a_numeric_target_follows_the_tables_decimal_mark():
         (["yes", "Yes", "yes ", "No", "no", "no"], ["no", "yes"]),
         (["Y", "y", "Y", "N"], ["N", "Y"]),
         (["1", "1.0", "1", "0"], ["0", "1"]),
+        (["é", "e\u0301", "é", "b"], ["b", "é"]),
+        (["ok", "\uff4f\uff4b", "ok", "bad"], ["bad", "ok"]),
         (["a", "A", "b"], ["A", "a", "b"]),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
         (["AaBb", "AABB"], ["AABB", "AaBb"]),

@@ -50,6 +50,7 @@ def written(cells, value):
         (["12 kg", "7 kg"], [12, 7]),
         (["1", "NA", "?", "n/a", "-", "NULL", "#N/A", "nan", " ", None], [1] + [NAN] * 9),
         (["00123", "00007"], [123, 7]),
+        (["14:30", "0:00:05", "NA"], [52200, 5, NAN]),
     ],
 )
 def test_numbers(cells, expected):
@@ -62,6 +63,7 @@ def test_numbers(cells, expected):
     ("cells", "expected"),
     [
         (["2024-03-05", "NA"], (2024, 3, 5)),
+        (["2024-03", "2023-12", ""], (2024, 3, 1)),
         (["2024/3/5"], (2024, 3, 5)),
         (["05.03.2024", "31.03.2024"], (2024, 3, 5)),
         (["05.03.2024", "06.03.2024"], (2024, 3, 5)),
@@ -110,6 +112,8 @@ def test_booleans(cells):
         (["A1", "B2", "A1"], ("A1", "B2")),
         (["1.2.10", "1.3.11", "1.2.10"], ("1.2.10", "1.3.11")),
         (["10-19", "20-29", "10-19"], ("10-19", "20-29")),
+        (["1:10", "1:20", "1:10"], ("1:10", "1:20")),
+        (["2011-12", "2012-13", "2011-12"], ("2011-12", "2012-13")),
         (["red", "blue", "7", "red"], ("7", "blue", "red")),
     ],
 )
@@ -127,6 +131,7 @@ def test_categories(cells, levels):
         (["2024-01-01", "2024-02-30", "2024-03-01"], "'2024-02-30' in row 1"),
         (["12", "1,234"], "'1,234' in row 1.*--decimal"),
         (["01/01/2024", "01/02/2024"], "'01/02/2024' in row 1.*--day-first"),
+        (["1", "-1.7976931348623157e308"], "in row 1.*a number or a gap"),
         (["1", "-inf"], "'x' has infinity in row 1"),
         (["1,5", "Inf"], "'x' has infinity in row 1"),
     ],
@@ -180,6 +185,9 @@ def test_a_few_grades_with_a_word_among_them_are_categories_with_a_warning():
         (["$5", "-$1,000,000"], -1234.2, "-$1,234"),
         (["5%", "7%"], 6.2, "6%"),
         (["Yes", "No"], 0.2, "No"),
+        (["08:00", "14:30"], 9 * 3600 + 290, "09:05"),
+        (["8:00:01", "14:30:00"], 9 * 3600 + 290, "9:04:50"),
+        (["2023-11", "2024-06"], seconds(2024, 2, 20), "2024-03"),
         (["2024-01-01", "2024-01-21"], seconds(2024, 1, 5, 20), "2024-01-06"),
         (["1/31/24", "12/25/24"], seconds(2024, 3, 5), "3/5/24"),
         (["31.01.2024 10:05"], seconds(2024, 3, 5, 7, 8, 40), "05.03.2024 07:09"),
@@ -189,3 +197,13 @@ def test_a_few_grades_with_a_word_among_them_are_categories_with_a_warning():
 )
 def test_new_cells_follow_the_columns_format(cells, value, expected):
     assert written(cells, value) == expected
+
+
+def test_ticket_numbers_are_categories_but_amounts_are_not():
+    numbers = [str(113_800 + 7 * n) for n in range(60)] * 2
+    with pytest.warns(RepsetWarning, match="'PC 17500'.*codes"):
+        table = read(numbers + [f"PC {17_500 + n}" for n in range(12)])
+    assert table.columns[0].kind is Kind.CATEGORY
+    for amount in ("Rs {}", "{}kg", "ca. {}", ">{}"):
+        with pytest.raises(InputError, match="among numbers"):
+            read(numbers + [amount.format(17_500 + n) for n in range(12)])

@@ -24,8 +24,9 @@ class NaiveBayes(WeightedClassifier):
             rows = data.table.values[known, place], labels[known], weights[known]
             if n_levels := 2 if column.kind is Kind.BOOLEAN else len(column.levels):
                 self._shares[place] = _log_shares(*rows, n_levels, n_classes)
-            elif known.any() and np.ptp(rows[0]):
-                self._curves[place] = _curves(*rows, n_classes)
+            elif known.any() and (span := np.ptp(rows[0])):
+                # In units of the span, squares neither overflow nor vanish.
+                self._curves[place] = span, *_curves(rows[0] / span, *rows[1:], n_classes)
 
     def _probabilities(self, table: Table) -> Floats:
         from scipy.special import softmax
@@ -34,8 +35,8 @@ class NaiveBayes(WeightedClassifier):
         for place, shares in self._shares.items():
             known = table.values[:, place] < len(shares)
             scores[known] += shares[table.values[known, place].astype(np.intp)]
-        for place, (means, variances) in self._curves.items():
-            misfit = (table.values[:, [place]] - means) ** 2 / variances + np.log(variances)
+        for place, (span, means, variances) in self._curves.items():
+            misfit = (table.values[:, [place]] / span - means) ** 2 / variances + np.log(variances)
             scores -= np.nan_to_num(misfit, posinf=1e300) / 2
         return softmax(scores, axis=1)
 

@@ -4,6 +4,7 @@ Each command imports what it needs inside its function, so that `--help` need no
 """
 
 import gc
+import io
 import os
 import sys
 
@@ -18,6 +19,7 @@ from repset.cli.prepare import prepare
 from repset.cli.select import select
 from repset.cli.split import split
 from repset.errors import InputError
+from repset.runtime.stopping import stoppable
 
 app = App(
     name="repset",
@@ -41,16 +43,19 @@ for command in (
 
 def main() -> None:
     gc.set_threshold(200_000)  # collecting during the large imports costs a fifth of a short run
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe an encoding that lacks ≥
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        app(sys.argv[1:])
+        with stoppable():
+            app(sys.argv[1:])
     except (InputError, MemoryError) as error:
         from repset.cli.console import tell
 
         remedy = "There is not enough memory. Use fewer rows or columns."
         tell(f"Error: {error if isinstance(error, InputError) else remedy}", "red")
         sys.exit(1)
-    except KeyboardInterrupt:
-        print("Stopped.", file=sys.stderr, flush=True)
-        os._exit(130)  # without waiting for kernels that are still running
+    except BrokenPipeError:  # its reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     finally:
         gc.freeze()  # likewise at exit

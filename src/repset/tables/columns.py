@@ -40,6 +40,7 @@ class Column:
     levels: tuple[str, ...] = ()
     format: Format | None = None  # None for categories
     identifies: bool = False  # left empty in made rows, whether ignored or not
+    is_code: bool = False  # such as a postcode, which has no values in between
     lenient: bool = False  # stray cells are gaps
 
     def describe(self) -> str:
@@ -53,6 +54,7 @@ class Column:
         notes = {
             "decimal comma": isinstance(self.format, NumberText) and self.format.mark == ",",
             "day first": isinstance(self.format, DateText) and self.format.day_first,
+            "a code": self.is_code,
             "stray cells as gaps": self.lenient,
         }
         return ", ".join([self.kind, *(note for note, holds in notes.items() if holds)])

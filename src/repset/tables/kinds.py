@@ -22,10 +22,14 @@ from repset.tables.formats import (
     time_step,
 )
 from repset.tables.number_text import number_readings, plain_numbers
+from repset.tables.partial_dates import MonthText, partial_date_format
 
 Readings: TypeAlias = dict[Any, tuple[Format | None, Floats]]
 
 _FEW_LEVELS = 10
+# Such as PC 17599, C536379 or 85123A; but not USD 500, 1200kg or 2500K.
+_CODE = r"^(?:[A-Z].*\d{3}|\d{5,}[A-Z]{1,2})$"
+_AMOUNT = r"[$£¥€<>]|^(?:USD|EUR|GBP|CHF|Rs|Ca\.|Approx|About|Over|Under)"
 # Every number and date has a digit that follows at most signs, a currency or a month.
 _VALUE_START = r"(?i)^[^a-z]*([a-z]{1,2}\$|[a-z]{3,9})?[^a-z]*\d"
 
@@ -127,6 +131,9 @@ def _text(column: Column, cells: Cells, wanted: Kind | Role | None) -> Draft | N
                 return Draft(column, cells, {None: (BooleanText(), BooleanText().read(cells))})
             if wanted is not Kind.NUMBER:
                 return None
+        if style := partial_date_format(words):
+            column = replace(column, kind=Kind.DATE) if style == MonthText() else column
+            return Draft(column, cells, {None: (style, style.read(cells))})
         if len(dates_among(words)) > max(len(words) - 1, 0) / 2:
             column = replace(column, kind=Kind.DATE)
 
@@ -163,14 +170,17 @@ def _clashes(one: Floats, other: Floats) -> Mask:
 def _refuse_strays(column: Column, cells: Cells, values: Floats, bad: Ints) -> None:
     """Let text with some numbers in it pass as categories only if it plainly is that."""
     good = values[~np.isnan(values)]
-    numbers, words = len(np.unique(good)), len(tidy(cells.take(bad)).unique())
+    others = tidy(cells.take(bad)).unique()
+    numbers, words = len(np.unique(good)), len(others)
     if len(good) < len(bad) and numbers <= max(words, 2):
         return
     place = f"{cell_at(column.name, cells, bad[0])} among {column.kind}s"
     # Grades such as 2, 3, 4, "5 or more": few of them, and the words are no rarity.
-    if numbers + words <= _FEW_LEVELS and len(bad) >= max(3 * words, len(good) / 10):
+    are_grades = numbers + words <= _FEW_LEVELS and len(bad) >= max(3 * words, len(good) / 10)
+    if are_grades or _are_codes(good, others):
+        sign = f"only {numbers + words} distinct values" if are_grades else "many more such codes"
         warn(
-            f"{place}, and only {numbers + words} distinct values, so it is read as categories. "
+            f"{place}, and {sign}, so it is read as categories. "
             "To read such cells as gaps, name the column in numeric (--numeric)."
         )
         return
@@ -179,3 +189,10 @@ def _refuse_strays(column: Column, cells: Cells, values: Floats, bad: Ints) -> N
         f"{place}{more}. Correct that, or name the column in numeric (--numeric) to read such "
         "cells as gaps, or in categorical (--categorical) if it holds categories."
     )
+
+
+def _are_codes(numbers: Floats, words: Cells) -> bool:
+    """Whether these are such as ticket numbers: long and whole, and many with letters attached."""
+    is_code, is_amount = (pc.match_substring_regex(words, shape) for shape in (_CODE, _AMOUNT))
+    many = pc.and_not(is_code, is_amount).true_count > max(_FEW_LEVELS, len(words) / 2)
+    return bool(many and (numbers == np.abs(numbers.round())).all() and np.median(numbers) >= 1000)

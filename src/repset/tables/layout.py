@@ -11,6 +11,8 @@ from repset.errors import InputError, listing
 from repset.tables.columns import Column, Kind, Role
 from repset.tables.sources import Source, SparseSource
 
+LARGEST = 1e307  # beyond it, a difference of two values may overflow
+
 
 class Layout:
     """The columns of one read, shared by all the views on it."""
@@ -69,12 +71,15 @@ class Layout:
         return self._finite(matrix.view() if isinstance(matrix, np.ndarray) else matrix.tocsr())
 
     def _finite(self, matrix: Any) -> Any:
-        if np.isinf(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
-            rows, places = (abs(matrix) == np.inf).nonzero()
+        cells = matrix if isinstance(matrix, np.ndarray) else matrix.data
+        low, high = (extreme.reduce(cells, None, initial=0) for extreme in (np.fmin, np.fmax))
+        if max(-low, high) > LARGEST:
+            row, place = (at[0] for at in (abs(matrix) > LARGEST).nonzero())
+            value = matrix[row, place]
+            fault = "infinity" if np.isinf(value) else f"{value:.3g}, past the limit of {LARGEST},"
             raise InputError(
-                f"Column {self.used[places[0]].name!r} has infinity in row {rows[0]} (counting "
-                "from 0). Replace inf with a number or a gap, or name the column in ignore "
-                "(--ignore)."
+                f"Column {self.used[place].name!r} has {fault} in row {row} (counting from 0). "
+                "Replace it with a number or a gap, or name the column in ignore (--ignore)."
             )
         return matrix
 

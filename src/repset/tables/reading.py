@@ -94,7 +94,9 @@ def _read_again(table: Table, wishes: Wishes, decimal: str | None, day_first: bo
         wish = wishes[column.position]
         if column.role is Role.IGNORED or wish is Role.IGNORED:
             return column.role is Role.IGNORED
-        return not column.identifies and (column.kind is Kind.CATEGORY) == (wish is Kind.CATEGORY)
+        if column.identifies or column.is_code:
+            return False
+        return (column.kind is Kind.CATEGORY) == (wish is Kind.CATEGORY)
 
     unmet = [c.position for c in table.columns if c.position in wishes and not is_met(c)]
     if not unmet:

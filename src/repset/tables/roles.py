@@ -13,6 +13,9 @@ from repset.tables.columns import Column, Kind, Role
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(u?u?id|key|index|idx)$|^id[\W_]|^(row|no|nr|#|unnamed: 0)\.?$)|[a-z]I[dD]$"
 )
+_CODE_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|zip|plz)$|(zip|post|postal)[\W_]?code$|^postleitzahl$)|[a-z]I[dD]$"
+)
 _DENSE_FROM = 50  # rows from which filling half their span marks whole numbers as a counter
 
 
@@ -58,6 +61,8 @@ def with_role(column: Column, wish: Kind | Role | None, identifies: bool, consta
         column = replace(column, role=Role.IDENTIFIER, identifies=True)
     elif constant:
         column = replace(column, role=Role.CONSTANT)
+    elif wish is None and column.kind is Kind.NUMBER and _CODE_NAME.search(column.name.strip()):
+        column = replace(column, is_code=True)
     return replace(column, role=wish) if wish is Role.IGNORED else column
 
 

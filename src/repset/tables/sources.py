@@ -82,6 +82,8 @@ def open_source(X: Any) -> Source:
             f"This takes a table in memory, not a Dask data frame. {IN_PARTS} Give it to "
             "repset.distributed.resample or .split; or, if it fits in memory, call its compute()."
         )
+    elif nw.dependencies.is_polars_lazyframe(X):
+        raise InputError("X is a lazy frame, which holds no rows yet. Give X.collect().")
     elif isinstance(X, list | tuple):
         source = ListSource(_two_dimensional(np.array(X, dtype=object)))
     else:
@@ -217,7 +219,12 @@ class ArrowSource(Source):
         return taken
 
     def _column(self, frame: Any, position: int) -> Cells:
-        column = frame.column(position) if self.is_arrow else frame.to_series(position).to_arrow()
+        if self.is_arrow:
+            column = frame.column(position)
+        else:
+            series = frame.to_series(position)
+            # Arrow has no integers of 128 bits, and text keeps their digits.
+            column = (series.cast(str) if str(series.dtype).endswith("128") else series).to_arrow()
         return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 

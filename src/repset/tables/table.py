@@ -162,8 +162,9 @@ class Table:
             if (dtype := self.source.data.dtype) == np.float64:
                 return new
             return np.where(self.is_category, new, nearest(new, dtype))
-        changed = _differ(new, self._real_values(origin)) & ~np.isnan(new)
-        new = new.copy()
+        real = self._real_values(origin)
+        new = np.where([column.is_code for column in self.used], real, new)
+        changed = _differ(new, real) & ~np.isnan(new)
         for place, column in enumerate(self.used):
             if column.format not in (None, _FLOATS) and (at := changed[:, place]).any():
                 new[at, place] = column.read(column.write(new[at, place]))

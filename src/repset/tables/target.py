@@ -1,5 +1,6 @@
 """The labels or numbers that a model is to predict."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -98,5 +99,5 @@ def _loose(label: Any) -> object:
     try:
         return float(label)
     except (TypeError, ValueError):
-        word = _trimmed(label).casefold()
+        word = unicodedata.normalize("NFKC", _trimmed(label)).casefold()
         return {"true": 1.0, "false": 0.0}.get(word, word)

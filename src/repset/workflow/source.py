@@ -59,7 +59,7 @@ def read_source(
     **file_options: Any,
 ) -> Source:
     """Read a file as the command line describes it. A list of names may be joined by commas."""
-    file = read_file(path, **file_options)
+    file = read_file(path, decimal=decimal, day_first=day_first, **file_options)
     target, groups = (name if name is None else file.column(name) for name in (target, groups))
     if positive and target is None:
         raise InputError("--positive names classes, so it needs --target.")

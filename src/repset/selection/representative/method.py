@@ -50,7 +50,7 @@ class Representative(DistanceSampler):
         # Canonical order is as good as random, and more rows than this per pick add little.
         heard = np.flatnonzero(copy_numbers(strata) < ROWS_PER_PICK * quotas[strata])
         views = [_View(rows.search, heard, 1)]
-        if len(np.unique(strata)) > 1:
+        if len(np.unique(strata)) > 1 and not np.isnan(rows.values).all():
             stretched = _stretch(rows.space.vectors(rows.points.take(heard)), strata[heard])
             search = Search(Space(read_table(stretched), scale=None), self.n_jobs)
             views.append(_View(search, np.arange(len(heard)), SECOND_VIEW_WEIGHT))

@@ -10,6 +10,7 @@ from repset.tables.columns import Kind, Role
 from repset.tables.files.table_file import TableFile
 from repset.tables.formats import DAY
 from repset.tables.kinds import Draft, conventions, draft, settle
+from repset.tables.partial_dates import MonthText
 
 # Leading zeros and plus signs mark codes, and a float would round a long ID or drop a unit.
 _MORE_THAN_A_NUMBER = r"^-?0\d|^\+\d+$|^-?\d{16,}$|[^-−+\d\s.,'eE\x{a0}\x{202f}]"
@@ -74,7 +75,7 @@ def _typed(column: Draft, decimal: str | None, day_first: bool | None) -> pa.Arr
     def holds(pattern: str) -> bool:
         return bool(pc.match_substring_regex(text, pattern).true_count)
 
-    if gaps.all():
+    if gaps.all() or read.format == MonthText():
         return None
     if read.kind is Kind.BOOLEAN:
         return None if holds("^[^tfTF]|^.$") else pa.array(values > 0.5, mask=gaps)

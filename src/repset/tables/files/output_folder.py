@@ -3,12 +3,12 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from repset.errors import InputError
+from repset.runtime.stopping import scratch_folder
 from repset.tables.files.outputs import failed, nearest_place
 
 _OUR_FILE = re.compile(r"((train|validation|test|part-\d+)/)?part-\d{5,}\.parquet")
@@ -31,9 +31,7 @@ class OutputFolder:
     def staged(self) -> Iterator[Path]:
         """A folder to fill. Leaving without an error drops its hidden files, and moves it in."""
         try:
-            with ExitStack() as cleanup:
-                work = Path(tempfile.mkdtemp(prefix=".repset-", dir=nearest_place(self._target)))
-                cleanup.callback(_discard, work)
+            with scratch_folder(nearest_place(self._target)) as work:
                 (staged := work / "new").mkdir()
                 yield staged
                 for unfinished in staged.rglob(".*"):
@@ -75,8 +73,3 @@ class OutputFolder:
         if not place.is_dir() or not os.access(place, os.W_OK | os.X_OK):
             return f"{place} is not a folder that can be written in. Choose another place."
         return None
-
-
-def _discard(work: Path) -> None:
-    # Under another name, workers that are still writing can add nothing to it.
-    shutil.rmtree(work.rename(work.with_suffix(".gone")), ignore_errors=True)

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
 
 from repset.errors import InputError
+from repset.runtime.stopping import scratch_folder
 
 
 class Outputs:
@@ -42,10 +42,9 @@ class Outputs:
             for path, target in self._targets:
                 # Beside the target, because only a move within one disk is atomic.
                 try:
-                    folder = Path(tempfile.mkdtemp(prefix=".repset-", dir=nearest_place(target)))
+                    folder = cleanup.enter_context(scratch_folder(nearest_place(target)))
                 except OSError as error:
                     raise failed(path, error) from None
-                cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
                 self._staged[path] = folder / Path(path).name
             self._cleanup = cleanup.pop_all()
         return dict(self._staged)

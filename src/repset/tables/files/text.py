@@ -56,8 +56,10 @@ def read_text(path: Path, encoding: str | None) -> tuple[bytes, TextStyle]:
         ) from None
     except UnicodeError:
         raise InputError(f"It is not {encoding} text. Give the right --encoding.") from None
-    if b"\0" in data:
-        raise _not_text()
+    if (nul := data.find(b"\0")) >= 0:
+        if (line := data.count(b"\n", 0, nul) + 1) == 1:
+            raise _not_text()
+        raise InputError(f"Line {line:,} holds a NUL character, which is not text. Remove it.")
     line_end = re.search(rb"\r*\n|\r", data)
     marked = data.startswith(codecs.BOM_UTF8)
     style = TextStyle(encoding, marked, line_end[0][-2:].decode() if line_end else "\n")
