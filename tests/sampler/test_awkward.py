@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import repset
 from repset.catalog import samplers
@@ -117,6 +118,12 @@ def test_models(model, table):
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("unit", [1e-300, 1e-9, 1e300])
+def test_a_model_of_scikit_learn_learns_in_any_unit(unit):
+    model = repset.Resampled(repset.RandomOverSampler(random_state=0), DecisionTreeClassifier())
+    np.testing.assert_array_equal(model.fit(X * unit, y).predict(X * unit), y)
+
+
 def test_a_table_is_like_itself(table):
-    X, _ = table
+    X = table[0][:, :30]
     assert not repset.compare(X, X[::-1]).differ

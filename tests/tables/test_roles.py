@@ -35,6 +35,9 @@ def test_constants_and_identifiers_are_left_out_and_reported():
     [
         ("PassengerId", [5, 90, 17, 3], Role.IDENTIFIER),
         ("customer id", ["5", "90", "17", ""], Role.IDENTIFIER),
+        ("Kundennr.", [5, 90, 17, 3], Role.IDENTIFIER),
+        ("AccountNumber", [5, 90, 17, 3], Role.IDENTIFIER),
+        ("Reynolds number", [5, 90, 17, 3], Role.USED),
         ("paid", [5, 90, 17, 3], Role.USED),
         ("id", [5, 5, 17, 3], Role.USED),
         ("id", [0.5, 1.5, 2.5, 3.5], Role.USED),

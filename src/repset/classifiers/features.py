@@ -11,6 +11,8 @@ from repset.sampler import TableParameters
 from repset.tables import Kind, Table
 
 MOST_LEVELS = 64
+# scikit-learn's trees take values within 1e-7 for equal, and float32 cannot square one past 1e19.
+LEAST_SPAN, LARGEST = 1e-5, 1e18
 
 
 def inputs_for(estimator: Any, table: Table) -> Callable[[Table], Any]:
@@ -30,8 +32,9 @@ def inputs_for(estimator: Any, table: Table) -> Callable[[Table], Any]:
 class Features:
     """The used columns as a matrix of numbers, by rules learnt from the rows of `table`.
 
-    Numbers stay as they are, dates run from 0 to 1, and a gap gets its column's mean. Each category
-    column becomes a 0/1 column for each of its 64 commonest levels, after the numbers.
+    Dates and numbers of an extreme size run from 0 to 1, other numbers stay as they are, and a gap
+    gets its column's mean. Each category column becomes a 0/1 column for each of its 64 commonest
+    levels, after the numbers.
 
     Attributes:
         sources: For each column of the matrix, its position in the table.
@@ -55,10 +58,12 @@ class Features:
             return
         numbers = table.values[:, self._numbers]
         known = np.count_nonzero(~np.isnan(numbers), axis=0)
-        self._dates = np.flatnonzero([table.used[at].kind is Kind.DATE for at in self._numbers])
-        self._first = np.nan_to_num(np.fmin.reduce(numbers[:, self._dates], axis=0))
-        last = np.fmax.reduce(numbers[:, self._dates], axis=0)
-        self._span = np.where(last > self._first, last - self._first, 1)
+        low, high = (np.nan_to_num(end.reduce(numbers, axis=0)) for end in (np.fmin, np.fmax))
+        span = np.where(high > low, high - low, 1)
+        is_date = np.array([table.used[at].kind is Kind.DATE for at in self._numbers], bool)
+        is_extreme = (span < LEAST_SPAN) | (np.maximum(-low, high) > LARGEST)
+        self._scaled = np.flatnonzero(is_date | is_extreme)
+        self._low, self._span = low[self._scaled], span[self._scaled]
         self._fill = np.nansum(numbers, axis=0) / known.clip(1)
         if keep_gaps:
             self._fill[known > 0] = np.nan
@@ -71,7 +76,7 @@ class Features:
             return matrix
         numbers = table.values.take(self._numbers, axis=1)
         np.copyto(numbers, self._fill, where=np.isnan(numbers))
-        numbers[:, self._dates] = (numbers[:, self._dates] - self._first) / self._span
+        numbers[:, self._scaled] = (numbers[:, self._scaled] - self._low) / self._span
         marks = [table.values[:, [place]] == top for place, top in self._levels.items()]
         return np.hstack([numbers, *marks]) if marks else numbers
 

@@ -15,7 +15,8 @@ TEXT_GAPS = ("", "?")
 VALUE_GAPS = (
     *TEXT_GAPS,
     *("-", "--", "---", "–", "—", ".", "..", "na", "n/a", "n.a.", "#n/a", "<na>", "\\n"),
-    *("nan", "nat", "null", "<null>", "none", "nil", "missing"),
+    *("nan", "nat", "null", "<null>", "none", "nil", "missing", "k.a."),
+    *("#div/0!", "#value!", "#num!", "#null!", "#nv", "#wert!"),  # as in an Excel file itself
 )
 
 

@@ -91,6 +91,8 @@ def _bare(cells: Cells, mark: str) -> _Readings:
     if (values := plain_numbers(plain)) is None:
         return {}
     style = NumberText(mark, decimals=_decimals(plain))
+    if style.decimals is None and not (abs(values) > 1e15).any() and not (values % 1 > 0).any():
+        style = replace(style, decimals=0)  # R writes 100000 as 1e+05
     if style.decimals == 0:
         return {None: (replace(style, width=_padded_width(plain)), values)}
     if style.decimals == 3:  # in 1.234 the mark may group digits, unless some cell rules that out

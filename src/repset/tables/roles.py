@@ -12,6 +12,7 @@ from repset.tables.columns import Column, Kind, Role
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(u?u?id|key|index|idx)$|^id[\W_]|^(row|no|nr|#|unnamed: 0)\.?$)|[a-z]I[dD]$"
+    r"|(?i:(nr\.|nummer|[\W_]n[or]\.?|(account|card|customer|order|phone|serial)[\W_]?number)$)"
 )
 _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(id|zip|plz)$|(zip|post|postal)[\W_]?code$|^postleitzahl$)|[a-z]I[dD]$"
