@@ -9,6 +9,8 @@ from sklearn.calibration import calibration_curve
 
 import repset
 from repset.evaluation.predictions import Predictions
+from repset.evaluation.ranking import Ranking
+from repset.evaluation.significance import Significance
 from repset.evaluation.verdict import Outcome
 from repset.report.plots.maps import MOST_POINTS, change_map
 from repset.report.plots.predictions import curves
@@ -28,7 +30,9 @@ def test_users_text_stays_text(command, shop, read_page):
     assert not {"script", "i"} & {element for element, _ in page.elements}
     assert {tag, hidden} <= set(page.text_of("td"))
     assert {tag, hidden} <= set(page.pictures["Map of the rows"])
-    assert {formula, r"<i>年齢\x1b"} <= set(page.pictures["Columns that changed most"])
+    words = page.pictures["Columns that changed most"]
+    assert formula in words
+    assert any(word.startswith(r"<i>年齢\x1b (") for word in words)
     assert page.text_of("title") == ["repset balance: a&b.csv"]
 
 
@@ -66,6 +70,8 @@ AWKWARD = {
     "one column": {"x": np.arange(12) ** 1.5},
     "identical rows": {"x": [1.5] * 12, "z": ["a"] * 12},
     "gaps": {"x": [1.5, 2.5] + [None] * 10, "empty": [None] * 12, "z": ["a", "b", None] * 4},
+    "far dates": {"until": ["9999-12-31", "0001-01-01", "2020-05-17"] * 4},
+    "huge numbers": {"x": np.arange(12) * 1e200, "z": 1e15 + np.arange(12) % 3},
     "wide": {f"c{at}": np.random.default_rng(at).random(12) for at in range(120)},
 }
 
@@ -95,11 +101,12 @@ def test_curves_agree_with_scikit_learn_and_mark_the_decision():
 
 
 def test_a_bar_joins_only_the_methods_that_do_not_differ():
-    scores = {"a": [2, 3] * 6, "b": [3, 2] * 6, "c": [1] * 12}
+    pairs = {("a", "b"): 0.5, ("a", "c"): 0.01, ("b", "c"): 0.01}
+    ranking = Ranking({"a": 1.4, "b": 1.6, "c": 3}, 12, 0.05, Significance(18, 0.001), 1, {}, pairs)
     figure = Figure()
-    critical_difference(figure, repset.rank_models(scores))
+    critical_difference(figure, ranking)
     bars = [line for line in figure.axes[0].lines if line.get_marker() == "o"]
-    assert [list(bar.get_xdata()) for bar in bars] == [[1.5, 1.5]]
+    assert [list(bar.get_xdata()) for bar in bars] == [[1.4, 1.6]]
 
 
 def test_a_map_can_be_saved_alone(shop):

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from repset.evaluation.results import Evaluation
-from repset.evaluation.verdict import NONE, RANDOM_CUT, THRESHOLD, Outcome
+from repset.evaluation.verdict import CHANCE, NONE, RANDOM_CUT, THRESHOLD, Outcome
 from repset.report.plots.style import (
     COLORS,
     DASHES,
@@ -16,7 +16,7 @@ from repset.report.plots.style import (
     name_rows,
     panels,
 )
-from repset.report.verdict import BASELINE_WORDS, number
+from repset.report.verdict import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +30,8 @@ def intervals(figure: "Figure", result: Evaluation) -> str:
     rivals = [
         name for name in (NONE, THRESHOLD, RANDOM_CUT) if any(name in each.gains for each in scored)
     ]
+    if result.verdict.best and not result[result.verdict.best].beats(CHANCE):
+        rivals.append(CHANCE)
     scores, *gains = panels(figure, 0.8 + 0.3 * len(scored), 1, 1 + len(rivals), sharey=True)
     colors = ["#b4bdc6" if each.is_baseline else COLORS[0] for each in scored]
     bars = scores.barh(range(len(scored)), [each.score for each in scored], 0.62, color=colors)
@@ -37,19 +39,20 @@ def intervals(figure: "Figure", result: Evaluation) -> str:
     scores.margins(x=0.25)
     scores.set_title(f"Score: {result.measure.label}")
     for axes, rival in zip(gains, rivals, strict=True):
-        axes.set_title(f"Gain over {BASELINE_WORDS[rival]}")
+        axes.set_title(f"Gain over {rival}")
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.grid(axis="y")
         for row, outcome in enumerate(scored):
-            if rival in outcome.gains:
+            # Chance is mostly so far behind that it would squash the others.
+            if rival in outcome.gains and outcome.name != CHANCE:
                 _interval(axes, row, outcome, rival)
     for axes in (scores, *gains):
         name_rows(axes, [each.name for each in scored], most=28)
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=4)
     better = "Higher" if result.measure.greater_is_better else "Lower"
     return (
         f"{better} scores are better, and baselines are grey. Lines are 95% intervals. A dot is "
-        "filled where its whole interval lies above 0."
+        "filled where its whole interval lies above 0. The baseline none is the rows as they are."
     )
 
 

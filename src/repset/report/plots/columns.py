@@ -7,7 +7,7 @@ import numpy as np
 
 from repset.arrays import Array, Floats
 from repset.evaluation.marginals import ColumnComparison, compare_column
-from repset.report.plots.style import COLORS, GUIDE, INK, label, legend, name_rows, panels, percent
+from repset.report.plots.style import COLORS, GUIDE, INK, WIDTH, label, legend, name_rows, percent
 from repset.sampler import Data
 from repset.tables import Column, Kind
 
@@ -20,6 +20,7 @@ MOST_ROWS = 50_000
 MOST_CELLS = 5_000_000
 MOST_TESTED = 100
 SHOWN = 3
+YEAR = 31_556_952  # seconds
 FIRST: dict[str, Any] = {"color": "#a9cde3"}
 SECOND: dict[str, Any] = {"edgecolor": COLORS[1], "fill": False, "linewidth": 1.5}
 
@@ -28,23 +29,24 @@ def column_plots(
     figure: "Figure", columns: Sequence[ColumnComparison], names: tuple[str, str]
 ) -> str:
     """A row of panels for each column."""
-    grid = panels(figure, 0.35 + 2.25 * len(columns), len(columns), 3, width_ratios=[2, 1, 1])
-    first, second = (label(name, 22) for name in names)
-    for place, column in enumerate(columns):
-        shares, pp, qq = grid[3 * place : 3 * place + 3]
-        marks = (_levels if column.edges is None else _histogram)(shares, column)
-        gaps = "; gaps {} and {}".format(*map(percent, column.gaps)) * any(column.gaps)
-        shares.set_title(label(column.name, 24 if gaps else 36))
-        shares.set_title(f"distance {column.distance:.2f}{gaps}", loc="right", size=8.5, weight=400)
+    heights = [
+        2.3 if c.edges is not None else 1 + 0.2 * min(len(c.levels), MOST_LEVELS) for c in columns
+    ]
+    figure.set_size_inches(WIDTH, 0.3 + sum(heights))
+    rows = figure.subfigures(len(columns), squeeze=False, height_ratios=heights, frameon=False)
+    for row, column in zip(rows.flat, columns, strict=True):
+        gaps = ", gaps {} and {}".format(*map(percent, column.gaps)) * any(column.gaps)
+        title = f"{label(column.name, 64)} (distance {column.distance:.2f}{gaps})"
+        row.suptitle(title, x=0.01, ha="left", size=9.5, weight="bold")
         if column.pp is None or column.qq is None:
-            shares.set_subplotspec(shares.get_gridspec()[place, :])  # type: ignore[index]
-            pp.remove()
-            qq.remove()
+            marks = (_levels if column.edges is None else _histogram)(row.subplots(), column)
             continue
+        shares, pp, qq = row.subplots(1, 3, width_ratios=[2.2, 1, 1])
+        marks = _histogram(shares, column)
         _against(pp, np.c_[[0, 0], column.pp], "PP plot", "-")
         _against(qq, _on_axis(column, column.qq), "QQ plot", ".")
         for axes in (pp, qq):
-            axes.set(xlabel=first, ylabel=second)
+            axes.set(xlabel=label(names[0], 22), ylabel=label(names[1], 22))
     legend(figure, dict(zip(names, marks, strict=True)))
     caption = "Distance runs from 0 (alike) to 1 (no overlap)."
     if any(column.pp is not None for column in columns):
@@ -104,7 +106,7 @@ def _levels(axes: "Axes", column: ColumnComparison) -> list[Any]:
     first, second = column.shares[:, shown]
     rows = np.arange(len(shown))
     marks = [axes.barh(rows, first, 0.8, **FIRST), axes.barh(rows, second, 0.45, **SECOND)]
-    name_rows(axes, [column.levels[level] for level in shown] or [""], most=16)
+    name_rows(axes, [column.levels[level] for level in shown] or [""], most=40)
     axes.xaxis.set_major_formatter(percent)
     axes.set_xlabel("Share of rows")
     return marks
@@ -125,7 +127,13 @@ def _few_ticks(axis: Any, values: Array, most: int) -> None:
         locator.minticks, locator.maxticks = 1, dict.fromkeys(locator.maxticks, most + 1)
     else:
         locator.set_params(nbins=most)
+        if np.ptp(values) >= 10_000 and np.abs(values).max() < 1e9:
+            axis.set_major_formatter("{x:,.0f}")
 
 
 def _on_axis(column: ColumnComparison, values: Floats) -> Array:
-    return values.astype("datetime64[s]") if column.kind is Kind.DATE else values
+    if column.kind is not Kind.DATE:
+        return values
+    # matplotlib's calendar has no room around 9999-12-31, which often stands for "never".
+    is_far = np.abs(values).max() > 1_000 * YEAR
+    return 1970 + values / YEAR if is_far else values.astype("datetime64[s]")

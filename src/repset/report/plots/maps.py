@@ -89,7 +89,8 @@ def row_map(figure: "Figure", whole: Data, views: Mapping[str, Data]) -> str:
     sentences = (
         plane.caption,
         "The grey points are the same in every panel, for bearings.",
-        f"A panel shows up to {each:,} rows of each colour, drawn at random." * sampled,
+        f"A panel shows up to {each:,} rows of each colour, drawn at random, so the number of "
+        "points does not show a colour's share." * sampled,
         "Far outliers are drawn at the edge." * pinned,
         f"The first {len(shown)} of {len(views):,} parts." * (len(shown) < len(views)),
     )
