@@ -32,3 +32,8 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     quoted = [repr(item) for item in items]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, thing: str) -> str:
+    """Such as "1 row" and "2,000 rows"."""
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from repset.errors import InputError
+from repset.tables.cells import VALUE_GAPS
 from repset.tables.files import limits, read_file, write_file
 
 CLEAN = "id,size,city\n00123,1.50,Köln\n7,,NA\n8,2,Bonn\n"
@@ -104,6 +105,12 @@ def test_the_header_is_found(content, names, saved):
     cells = read_file(saved(content)).cells
     assert cells.column_names == names
     assert cells.num_rows == content.count("\n") - (names != ["1", "2", "3"])
+
+
+@pytest.mark.parametrize("gap", VALUE_GAPS)
+def test_no_spelling_of_a_gap_turns_the_first_row_into_a_header(gap, saved):
+    source = saved(f"5.1,{gap},{gap},a\n4.9,3.0,1,b\n6,2,7,c\n")
+    assert read_file(source).cells.num_rows == 3
 
 
 def test_options_overrule_what_is_found(saved):

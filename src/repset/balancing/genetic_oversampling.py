@@ -19,7 +19,6 @@ from repset.sampler import (
     Seeded,
     Share,
 )
-from repset.tables import Kind
 
 FOLDS = 3
 MUTATION_SPREAD = 0.1  # of a column's range in the class
@@ -124,9 +123,7 @@ class Filling:
 
     def __init__(self, rows: Rows, count: int, n_boxes: int, circle_size: int) -> None:
         self.real = rows.values
-        self.is_nominal = np.array(
-            [column.kind in (Kind.CATEGORY, Kind.BOOLEAN) for column in rows.data.table.used]
-        )
+        self.is_nominal = np.array([column.is_nominal for column in rows.data.table.used])
         # A tree could tell made rows by their fractions, where real ones have none.
         self._is_whole = ~(self.real % 1 > 0).any(axis=0)
         self._box = np.arange(count) * n_boxes // count

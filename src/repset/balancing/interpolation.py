@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints
-from repset.errors import InputError, warn
+from repset.errors import InputError, counted, warn
 from repset.neighbors import Search, vote
 from repset.sampler import Census, Choice, DistanceSampler, Made, OverSampler, Rows, Seeded
 
@@ -59,8 +59,8 @@ def usable_k(rows: Census, label: int, k: int) -> int:
     if k < (size := int(rows.counts[label])):
         return k
     warn(
-        f"Class {rows.name(label)!r} has only {size} rows, so each has {size - 1} "
-        f"neighbour{'s' * (size > 2)} in place of {k}."
+        f"Class {rows.name(label)!r} has only {size} rows, so each has "
+        f"{counted(size - 1, 'neighbour')} in place of {k}."
     )
     return size - 1
 

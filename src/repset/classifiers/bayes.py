@@ -5,7 +5,7 @@ import numpy as np
 from repset.arrays import Floats, Ints
 from repset.classifiers.base import WeightedClassifier
 from repset.sampler import Data, target_of
-from repset.tables import Kind, Table
+from repset.tables import Table
 
 LEAST_VARIANCE = 1e-4  # as a share of the column's
 
@@ -22,7 +22,7 @@ class NaiveBayes(WeightedClassifier):
         for place, column in enumerate(data.table.used):
             known = ~np.isnan(data.table.values[:, place]) & (weights > 0)
             rows = data.table.values[known, place], labels[known], weights[known]
-            if n_levels := 2 if column.kind is Kind.BOOLEAN else len(column.levels):
+            if n_levels := len(column.choices):
                 self._shares[place] = _log_shares(*rows, n_levels, n_classes)
             elif known.any() and (span := np.ptp(rows[0])):
                 # In units of the span, squares neither overflow nor vanish.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
-from repset.errors import listing
+from repset.errors import counted, listing
 from repset.evaluation.checks import check_alpha
 from repset.evaluation.energy import EXACT_ROWS, split_percentile
 from repset.evaluation.marginals import ColumnComparison, compare_column
@@ -68,7 +68,7 @@ class Comparison:
         chance = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
         if not self.differ:
             few = min(self.rows)
-            caution = f" With {few} row{'s' * (few > 1)}, only a large one would show."
+            caution = f" With {counted(few, 'row')}, only a large one would show."
             return f"The tables look alike: no difference beyond chance ({chance})." + (
                 caution if few < FEW_ROWS else ""
             )

@@ -64,8 +64,8 @@ def compare_column(
     sizes = np.array([len(a), len(b)])
     known = [np.sort(values[~np.isnan(values)]) for values in (a, b)]
     gaps = sizes - [len(values) for values in known]
-    if column.kind in (Kind.CATEGORY, Kind.BOOLEAN):
-        found = _categories(column.levels or ("false", "true"), known, gaps, rng)
+    if column.is_nominal:
+        found = _categories(column.choices, known, gaps, rng)
     else:
         found = _numbers(known, gaps, sizes)
     return ColumnComparison(column.name, column.kind, gaps=tuple((gaps / sizes).tolist()), **found)

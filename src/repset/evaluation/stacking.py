@@ -11,16 +11,14 @@ from repset.arrays import Floats
 from repset.errors import InputError, listing, unknown
 from repset.tables import Column, Kind, Names, Role, Table, read_table
 from repset.tables.date_text import DateText
+from repset.tables.kinds import FEW_LEVELS
 from repset.tables.layout import Layout, find_name
-from repset.tables.roles import is_constant, is_identifier, with_something_used
+from repset.tables.roles import DENSE_FROM, is_constant, is_identifier, with_something_used
 from repset.tables.sources import Source, open_source
 from repset.tables.table import MAX_DENSE_CELLS
 
 Pair: TypeAlias = tuple[int, int]
 """A column's position in the first table and in the second."""
-
-FEW_LEVELS = 10
-SURE_FROM = 50  # rows from which one table alone can show that a column identifies them
 
 
 def stack(
@@ -171,7 +169,7 @@ def _joined(tables: list[Table], pair: Pair, names: Sequence[str]) -> tuple[Colu
 
 def _identifies(tables: list[Table], pair: Pair, column: Column, joined: Floats) -> bool:
     """Each table may count its own rows, or hold too few of one counter's for that to show."""
-    enough = min(SURE_FROM, max(map(len, tables)))
+    enough = min(DENSE_FROM, max(map(len, tables)))
     return is_identifier(column, pa.array(joined), joined) or any(
         table.columns[at].identifies and len(table) >= enough
         for table, at in zip(tables, pair, strict=True)

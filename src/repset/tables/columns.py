@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Floats, Ints
-from repset.errors import InputError
+from repset.errors import InputError, counted
 from repset.tables.cells import Cells, decoded, floats, is_text, level_text, tidy
 from repset.tables.date_text import DateText
 from repset.tables.formats import BooleanText, Format, TypedNumbers, TypedTimes
@@ -43,6 +43,15 @@ class Column:
     is_code: bool = False  # such as a postcode, which has no values in between
     lenient: bool = False  # stray cells are gaps
 
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """What the codes of a category or a boolean stand for. Other kinds have none."""
+        return ("false", "true") if self.kind is Kind.BOOLEAN else self.levels
+
+    @property
+    def is_nominal(self) -> bool:
+        return self.kind in (Kind.CATEGORY, Kind.BOOLEAN)
+
     def describe(self) -> str:
         """A short phrase for the summary, such as "category (3 levels)"."""
         if self.role is Role.IGNORED:
@@ -50,7 +59,7 @@ class Column:
         if self.role is not Role.USED:
             return f"{self.role}, not used"
         if self.kind is Kind.CATEGORY:
-            return f"category ({len(self.levels):,} level{'s' * (len(self.levels) != 1)})"
+            return f"category ({counted(len(self.levels), 'level')})"
         notes = {
             "decimal comma": isinstance(self.format, NumberText) and self.format.mark == ",",
             "day first": isinstance(self.format, DateText) and self.format.day_first,

@@ -26,7 +26,7 @@ from repset.tables.partial_dates import MonthText, partial_date_format
 
 Readings: TypeAlias = dict[Any, tuple[Format | None, Floats]]
 
-_FEW_LEVELS = 10
+FEW_LEVELS = 10
 # Such as PC 17599, C536379 or 85123A; but not USD 500, 1200kg or 2500K.
 _CODE = r"^(?:[A-Z].*\d{3}|\d{5,}[A-Z]{1,2})$"
 _AMOUNT = r"[$£¥€<>]|^(?:USD|EUR|GBP|CHF|Rs|Ca\.|Approx|About|Over|Under)"
@@ -69,16 +69,22 @@ def draft(name: str, position: int, cells: Cells, wanted: Kind | Role | None = N
     return Draft(replace(column, kind=kind), cells, {None: (style, values)})
 
 
-def conventions(drafts: list[Draft]) -> set[Any]:
+def _conventions(drafts: list[Draft]) -> set[Any]:
     """The conventions that some column shows beyond doubt."""
     return {key for each in drafts if len(each.readings) == 1 for key in each.readings}
+
+
+def shared_convention(drafts: list[Draft], *options: Any) -> Any:
+    """Which of these conventions the columns show, or None if they show neither or both."""
+    shown = _conventions(drafts).intersection(options)
+    return shown.pop() if len(shown) == 1 else None
 
 
 def settle(
     drafts: list[Draft], decimal: str | None = None, day_first: bool | None = None
 ) -> list[tuple[Column, Floats]]:
     """Give each column one reading, by the user's word or else by the other columns' habits."""
-    told, shown = {decimal, day_first}, conventions(drafts)
+    told, shown = {decimal, day_first}, _conventions(drafts)
     settled = []
     for each in drafts:
         keys = set(each.readings)
@@ -176,7 +182,7 @@ def _refuse_strays(column: Column, cells: Cells, values: Floats, bad: Ints) -> N
         return
     place = f"{cell_at(column.name, cells, bad[0])} among {column.kind}s"
     # Grades such as 2, 3, 4, "5 or more": few of them, and the words are no rarity.
-    are_grades = numbers + words <= _FEW_LEVELS and len(bad) >= max(3 * words, len(good) / 10)
+    are_grades = numbers + words <= FEW_LEVELS and len(bad) >= max(3 * words, len(good) / 10)
     if are_grades or _are_codes(good, others):
         sign = f"only {numbers + words} distinct values" if are_grades else "many more such codes"
         warn(
@@ -194,5 +200,5 @@ def _refuse_strays(column: Column, cells: Cells, values: Floats, bad: Ints) -> N
 def _are_codes(numbers: Floats, words: Cells) -> bool:
     """Whether these are such as ticket numbers: long and whole, and many with letters attached."""
     is_code, is_amount = (pc.match_substring_regex(words, shape) for shape in (_CODE, _AMOUNT))
-    many = pc.and_not(is_code, is_amount).true_count > max(_FEW_LEVELS, len(words) / 2)
+    many = pc.and_not(is_code, is_amount).true_count > max(FEW_LEVELS, len(words) / 2)
     return bool(many and (numbers == np.abs(numbers.round())).all() and np.median(numbers) >= 1000)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from repset.errors import InputError, unknown
 from repset.tables.columns import Column, Kind, Role
 from repset.tables.formats import TypedNumbers
-from repset.tables.kinds import conventions, draft, settle
+from repset.tables.kinds import draft, settle, shared_convention
 from repset.tables.layout import Layout, find_name
 from repset.tables.roles import is_constant, is_identifier, with_role, with_something_used
 from repset.tables.sources import Source, open_source
@@ -32,21 +32,15 @@ def read_table(
 ) -> Table:
     """Decide what each column of X holds and whether it is used.
 
-    Parameters
-    ----------
-    X
-        An array, a list of rows, a sparse matrix, or a pandas, polars or Arrow table. A `Table`
-        keeps its columns as they were read, except those named here.
-    categorical
-        Columns to use as categories, by name or position.
-    ignore
-        Columns that go with their rows but stay out of distances and models.
-    numeric
-        Columns to use as numbers, even if they look like identifiers. Stray cells become gaps.
-    decimal
-        The decimal mark, "." or ",", of text like `1,234` that can be read both ways.
-    day_first
-        Whether the day comes first in text like `01/02/2024` that can be read both ways.
+    Args:
+        X: An array, a list of rows, a sparse matrix, or a pandas, polars or Arrow table. A `Table`
+            keeps its columns as they were read, except those named here.
+        categorical: Columns to use as categories, by name or position.
+        ignore: Columns that go with their rows but stay out of distances and models.
+        numeric: Columns to use as numbers, even if they look like identifiers. Stray cells become
+            gaps.
+        decimal: The decimal mark, "." or ",", of text like `1,234` that can be read both ways.
+        day_first: Whether the day comes first in text like `01/02/2024` that can be read both ways.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
@@ -83,8 +77,7 @@ def _read(
         identifies = may_be_id and is_identifier(column, each.cells, read)
         column = with_role(column, wish, identifies, bool(names) and is_constant(read))
         columns[column.position], values[column.position] = column, read
-    marks = conventions(drafts) & {".", ","}
-    decimal = decimal or (marks.pop() if len(marks) == 1 else None)
+    decimal = decimal or shared_convention(drafts, ".", ",")
     layout = Layout(with_something_used(list(columns.values())), decimal)
     return Table.whole(source, layout, layout.matrix(source, values))
 

@@ -17,7 +17,7 @@ _ID_NAME = re.compile(
 _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(id|zip|plz)$|(zip|post|postal)[\W_]?code$|^postleitzahl$)|[a-z]I[dD]$"
 )
-_DENSE_FROM = 50  # rows from which filling half their span marks whole numbers as a counter
+DENSE_FROM = 50  # rows from which filling half their span marks whole numbers as a counter
 
 
 def is_constant(values: Floats) -> bool:
@@ -40,11 +40,11 @@ def may_identify(column: Column, n_rows: int, n_filled: int, span: int | None = 
     """Whether text, or whole numbers with this `span`, would be an identifier if all distinct."""
     named = _named_like_id(column)
     # Made rows leave identifiers empty, so gaps are allowed; but a few cells differ by chance.
-    if n_filled < (2 if named else max(3, min(n_rows, _DENSE_FROM))):
+    if n_filled < (2 if named else max(3, min(n_rows, DENSE_FROM))):
         return False
     if span is None:
         return True
-    counts = span == n_filled or (n_filled >= _DENSE_FROM and span <= 2 * n_filled)
+    counts = span == n_filled or (n_filled >= DENSE_FROM and span <= 2 * n_filled)
     return (named or counts) and span >= n_filled
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError
-from repset.tables.columns import Column, Kind
+from repset.tables.columns import Column
 from repset.tables.formats import TypedNumbers, nearest
 from repset.tables.hashing import Hashes, hash_rows
 from repset.tables.index import extend_index
@@ -187,7 +187,7 @@ class Table:
 
     def _patch(self, place: int, rows: Ints, values: Floats) -> Patch:
         column = self.used[place]
-        if column.kind in (Kind.CATEGORY, Kind.BOOLEAN):
+        if column.is_nominal:
             # A real row's cell has the column's own type and spelling.
             real = self.real[:, [place]]
             real = real if isinstance(real, np.ndarray) else real.toarray()

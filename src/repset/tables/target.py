@@ -42,15 +42,14 @@ class Target:
 
     def code(self, label: object) -> int:
         """The code of a label, which may be as a user typed it: "1" finds 1, "YES" finds "yes"."""
-        labels = self.classes.tolist()
-        known = {**self.aliases, **{name: code for code, name in enumerate(labels)}}
+        known = self._codes()
         label = label.item() if isinstance(label, np.generic) else label
         if label in known:
             return known[label]
         for key in (_trimmed, _loose):
             if len(codes := {known[name] for name in known if key(name) == key(label)}) == 1:
                 return codes.pop()
-        raise unknown("class", label, labels)
+        raise unknown("class", label, self.classes.tolist())
 
     def take(self, positions: ArrayLike) -> Self:
         """The rows at these positions, which may repeat."""
@@ -67,8 +66,7 @@ class Target:
         rest, positive = self.classes[~chosen].tolist(), self.classes[chosen].tolist()
         name = positive[0] if len(positive) == 1 else ", ".join(map(str, positive))
         classes = np.array([rest[0] if len(rest) == 1 else f"not {name}", name], dtype=object)
-        known = {**self.aliases, **{old: code for code, old in enumerate(self.classes.tolist())}}
-        aliases = {label: int(chosen[code]) for label, code in known.items()}
+        aliases = {label: int(chosen[code]) for label, code in self._codes().items()}
         values = chosen[self.values].astype(np.intp)
         return replace(self, values=values, classes=classes, aliases=aliases)
 
@@ -85,6 +83,10 @@ class Target:
             return taken
         is_arrow = isinstance(given, pa.Array | pa.ChunkedArray | pa.Table | pa.RecordBatch)
         return given.take(rows) if is_arrow else given[rows]
+
+    def _codes(self) -> dict[Any, int]:
+        """The code of every label, merged ones included."""
+        return {**self.aliases, **{label: code for code, label in enumerate(self.classes.tolist())}}
 
 
 def is_pandas(given: object) -> bool:

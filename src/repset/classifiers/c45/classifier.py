@@ -11,7 +11,7 @@ from repset.classifiers.c45.fit import fit_tree
 from repset.classifiers.c45.predict import tree_probabilities
 from repset.classifiers.c45.text import tree_text
 from repset.sampler import Between, Count, Data, target_of
-from repset.tables import Kind, Table
+from repset.tables import Table
 
 
 class C45Classifier(WeightedClassifier):
@@ -38,8 +38,7 @@ class C45Classifier(WeightedClassifier):
     subtree_raising: bool = True
 
     def _fit(self, data: Data) -> None:
-        columns = data.table.used
-        n_levels = np.array([2 if c.kind is Kind.BOOLEAN else len(c.levels) for c in columns])
+        n_levels = np.array([len(column.choices) for column in data.table.used])
         self.tree_ = fit_tree(
             data.table.values,
             n_levels > 0,

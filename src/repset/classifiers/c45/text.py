@@ -35,7 +35,7 @@ def _test(tree: Tree, node: int, columns: Sequence[Column]) -> str:
     column, branch = columns[tree.column[parent]], node - tree.first_child[parent]
     name, threshold = _printable(column.name), tree.threshold[parent]
     if np.isnan(threshold):
-        return f"{name} = {_printable((column.levels or ('false', 'true'))[branch])}"
+        return f"{name} = {_printable(column.choices[branch])}"
     value = f"{threshold:.15g}"
     if column.kind is Kind.DATE and column.format is not None:
         value = str(column.format.write(np.array([threshold]))[0])

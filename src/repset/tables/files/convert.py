@@ -9,7 +9,7 @@ from repset.tables.cells import tidy
 from repset.tables.columns import Kind, Role
 from repset.tables.files.table_file import TableFile
 from repset.tables.formats import DAY
-from repset.tables.kinds import Draft, conventions, draft, settle
+from repset.tables.kinds import Draft, draft, settle, shared_convention
 from repset.tables.partial_dates import MonthText
 
 # Leading zeros and plus signs mark codes, and a float would round a long ID or drop a unit.
@@ -53,10 +53,8 @@ def with_types(cells: pa.Table, like: TableFile) -> tuple[pa.Table, pa.Table]:
             # As an ignored column it raises no doubts: one stray cell leaves it text.
             if draft(name, 0, both, Role.IGNORED).column.kind is not Kind.CATEGORY:
                 drafts.append(draft(name, 0, both))
-    shown = conventions(drafts)
-    decimal = like.decimal or next((mark for mark in ".," if shown & {".", ","} == {mark}), None)
-    order = shown & {True, False}
-    day_first = order.pop() if like.day_first is None and len(order) == 1 else like.day_first
+    decimal = like.decimal or shared_convention(drafts, ".", ",")
+    day_first = shared_convention(drafts, True, False) if like.day_first is None else like.day_first
     for each in drafts:
         if (typed := _typed(each, decimal, day_first)) is not None:
             columns[each.column.name] = typed[: cells.num_rows]

@@ -6,21 +6,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import clevercsv
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from repset.errors import InputError
+from repset.errors import InputError, counted
 from repset.tables.files import limits
 from repset.tables.files.convert import as_text
+from repset.tables.files.grid import trim_grid
 from repset.tables.files.header import SAMPLE_ROWS, find_head
+from repset.tables.files.separator import SEPARATOR_OF, choose_separator
 from repset.tables.files.table_file import ReadOptions, TableFile
 from repset.tables.files.text import TextStyle, join, plain_suffix, read_text, write_text
-from repset.tables.files.tidy import counted, tidy
 
-_SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _HEADERLESS = (".data", ".dat")
 _QUOTED = r'"(?:[^"]|"")*"'
 
@@ -47,7 +45,7 @@ def read(path: Path, options: ReadOptions) -> TableFile:
 
 def parse(data: bytes, style: TextStyle, suffix: str, options: ReadOptions) -> TableFile:
     """Read the first rows by hand to find the table, and leave the rest to Arrow."""
-    separator = _choose_separator(data, suffix, options.separator)
+    separator = choose_separator(data, suffix, options.separator)
     if separator == " ":
         data = _single_spaces(data)
     sample = _sample(data, separator)
@@ -62,7 +60,7 @@ def parse(data: bytes, style: TextStyle, suffix: str, options: ReadOptions) -> T
     names = rows[head.first] if head.named else None
 
     columns = _read_columns(data, start, separator, head.width)
-    cells, kept, notes = tidy(columns, names)
+    cells, kept, notes = trim_grid(columns, names)
     # Only a separator at the end of each line may make header and rows differ in length.
     if names and (any(map(str.strip, names[head.width :])) or max(kept, default=0) >= len(names)):
         raise _find_fault(data, start, separator, len(names))
@@ -83,7 +81,7 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
     layout = like.layout if isinstance(like.layout, DelimitedLayout) else DelimitedLayout()
     suffix = plain_suffix(path)
     if suffix != layout.suffix:
-        layout = replace(layout, separator=_SEPARATOR_OF.get(suffix, layout.separator))
+        layout = replace(layout, separator=SEPARATOR_OF.get(suffix, layout.separator))
     names = cells.column_names
     throughout = layout.always_quoted == set(like.cells.column_names)
     # Where an empty cell would leave no trace, it is quoted too.
@@ -117,33 +115,6 @@ def _holds_any(text: pa.ChunkedArray, marks: str) -> bool:
     """Search a whole column at once, which is many times faster than cell by cell."""
     content = bytes(pa.concat_arrays(text.chunks).buffers()[2] or b"")
     return any(mark in content for mark in marks.encode())
-
-
-def _choose_separator(data: bytes, suffix: str, given: str | None) -> str:
-    if given is not None:
-        separator = _SEPARATOR_NAMES.get(given.lower(), given)
-        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-            raise InputError(f"--separator takes one character, tab or space, not {given!r}.")
-        return separator
-    # What is inside quotes says nothing of the separator, and may span many lines.
-    text = data[:200_000].decode(errors="ignore")
-    lines = re.sub(r'(?<![^,;|\s])"(?:[^"]++|"")*+"?', '"x"', text).splitlines()
-    length = max(map(len, lines[:50]), default=0) + 1
-    lines = lines[: min(50, max(3, 20_000 // length))]
-    # A mark that the header lacks, while another is on every line, belongs to the cells.
-    on = {mark: {at for at, line in enumerate(lines) if mark in line} for mark in ",;\t|"}
-    candidates = [mark for mark in on if not any(on[mark] < other for other in on.values())]
-    candidates += [] if suffix in _SEPARATOR_OF else [" "]
-    sample = "\n".join(lines)
-    if " " in candidates:
-        sample = re.sub(r"(?m)^ +| +$", "", re.sub(r" +", " ", sample))
-    # CleverCSV takes quadratic time in the length of a cell.
-    marks = re.escape("".join(candidates))
-    sample = re.sub(rf'([^{marks}"\n]{{40}})[^{marks}"\n]+', r"\1", sample)
-    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    if dialect is None:
-        raise InputError("Its separator is unclear. Give --separator.")
-    return str(dialect.delimiter) or _SEPARATOR_OF.get(suffix, ",")
 
 
 def _single_spaces(data: bytes) -> bytes:

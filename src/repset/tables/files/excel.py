@@ -21,9 +21,9 @@ from xlsxwriter.exceptions import FileCreateError
 from repset.errors import InputError, listing, unknown
 from repset.tables.files import limits
 from repset.tables.files.convert import as_text, with_types
+from repset.tables.files.grid import trim_grid
 from repset.tables.files.header import SAMPLE_ROWS, find_head
 from repset.tables.files.table_file import ReadOptions, TableFile
-from repset.tables.files.tidy import tidy
 
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_575, 16_384, 32_767
 _DAY_ZERO = datetime(1899, 12, 31)
@@ -114,7 +114,7 @@ def _read_sheet(book: fastexcel.ExcelReader, options: ReadOptions) -> TableFile:
         return TableFile(top.slice(0, 0))
     columns = [_narrow(column) for column in load(skip_rows=head.body).columns]
     numbers = _restore_numbers(columns, partial(load, skip_rows=head.body))
-    cells, kept, notes = tidy(columns, rows[head.first] if head.named else None)
+    cells, kept, notes = trim_grid(columns, rows[head.first] if head.named else None)
 
     if options.sheet is None and len(book.sheet_names) > 1:
         sheets = listing(book.sheet_names)

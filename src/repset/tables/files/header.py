@@ -5,14 +5,15 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from repset.errors import InputError
-from repset.tables.files.tidy import counted
+from repset.errors import InputError, counted
+from repset.tables.cells import VALUE_GAPS
 
 SAMPLE_ROWS = 200
 
 # Digits with what surrounds them in numbers, amounts, dates and times.
 _FIGURE = re.compile(r"[-+−(<>$€£ .,]*\d[-+\d\s.,:/'\u2019TZeE]*[%)$€£]?")
-_GAPS = {"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "<null>", "inf", "-inf"}
+_GAPS = {*VALUE_GAPS, "inf", "-inf"}
+_NO_UNIT = {"-", "--", "---", "–", "—"}
 
 Rows = list[list[str]]
 
@@ -135,7 +136,7 @@ def _is_units(row: list[str], body: Rows) -> bool:
     numeric = _figure_columns(row, body)
     units = [row[place] for place in numeric]
     others = {cell for place, cell in enumerate(row) if place not in numeric}
-    words = sum(unit == "-" or unit.lower() not in _GAPS for unit in units)
+    words = sum(unit in _NO_UNIT or unit.lower() not in _GAPS for unit in units)
     return words > 1 and others <= {"", "-"} and not any(map(_FIGURE.fullmatch, units))
 
 

@@ -5,12 +5,13 @@ import math
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from repset.errors import counted
 from repset.tables.files.convert import as_text
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
 
 
-def tidy(
+def trim_grid(
     columns: list[pa.ChunkedArray], names: list[str] | None
 ) -> tuple[pa.Table, list[int], tuple[str, ...]]:
     """Drop empty rows, a last row of totals, and those empty columns that have no name.
@@ -38,10 +39,6 @@ def tidy(
         notes.append("Left out the last row, which holds totals.")
         cells = cells.slice(0, cells.num_rows - 1)
     return cells, kept, tuple(notes)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
