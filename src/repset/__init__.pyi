@@ -1,3 +1,4 @@
+from . import distributed as distributed
 from .balancing.adasyn import ADASYN as ADASYN
 from .balancing.borderline_smote import BorderlineSMOTE as BorderlineSMOTE
 from .balancing.ebus import EBUS as EBUS

@@ -123,3 +123,19 @@ def test_commands_refuse_before_starting_a_cluster(command, table, arguments, me
     status, _, error = command(*arguments.split(), "--target", "y")
     assert (status, sorted(Path().rglob("*"))) == (1, before)
     assert message in error
+
+
+def test_whole_numbers_may_be_floats_in_other_partitions():
+    whole = pd.DataFrame({"x": [0, 10, 3, 3], "y": [1, 1, 0, 0]})
+    gappy = pd.DataFrame({"x": [0.5, np.nan, 3, 3, 4, 9], "y": 0})
+    frame = dd.from_map(lambda part: part, [whole, gappy], meta=gappy[:0], enforce_metadata=False)
+    made = resample(SMOTE(k_neighbors=1, random_state=0), frame, "y").compute()["x"].iloc[10:]
+    assert len(made) == 6
+    assert (made % 1).all()
+
+
+def test_without_dask_the_command_names_the_extra(command, monkeypatch):
+    monkeypatch.setattr("repset.distributed.find_spec", lambda name: None)
+    status, _, error = command("balance", "in", "--target", "y", "--out", "out", "--workers", 2)
+    assert status == 1
+    assert "repset[dask]" in error

@@ -95,6 +95,9 @@ class Cluster:
         return self != NO_CLUSTER or (path.is_dir() and any(path.rglob("*.parquet")))
 
     def job(self, reading: Reading, *arguments: Any, **unsupported: Any) -> "FolderJob":
+        from repset.distributed import require_dask
+
+        require_dask()
         from repset.workflow.partitioned import FolderJob
 
         options = {"reading": asdict(reading), "unsupported": unsupported, **asdict(self)}

@@ -10,14 +10,28 @@ The methods' own rules and the neighbour engine do the deciding, in these passes
 `frames` does that for a Dask data frame; `folders` reads and writes Parquet.
 """
 
+from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from repset.errors import InputError
 
-if not all(map(find_spec, ("dask", "distributed", "pandas"))):
-    raise InputError("A table in partitions needs Dask. Install it: pip install 'repset[dask]'.")
-
-from repset.distributed.cluster import local_cluster
-from repset.distributed.frames import resample, split
+if TYPE_CHECKING:
+    from repset.distributed.cluster import local_cluster
+    from repset.distributed.frames import resample, split
 
 __all__ = ["local_cluster", "resample", "split"]
+
+
+def require_dask() -> None:
+    if not all(map(find_spec, ("dask", "distributed", "pandas"))):
+        raise InputError("A table in partitions needs Dask: pip install 'repset[dask]'.")
+
+
+def __getattr__(name: str) -> Any:
+    """Import Dask only on first use, as it is optional."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require_dask()
+    module = "cluster" if name == "local_cluster" else "frames"
+    return getattr(import_module(f"{__name__}.{module}"), name)

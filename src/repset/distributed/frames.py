@@ -47,7 +47,8 @@ def resample(sampler: Sampler, frame: Any, target: str) -> Any:
         earlier += length
     # Made rows leave identifiers empty, so all partitions need types that allow gaps.
     [empty] = fetch([made[0].iloc[:0]], "Making rows")
-    types = {name: new for name, new in empty.dtypes.items() if new != "category"}
+    identifiers = empty[[column.name for column in result.rows.columns if column.identifies]]
+    types = identifiers.select_dtypes("integer").dtypes.to_dict()
     empty = clear_known_categories(empty)
     return _frame([task(pd.DataFrame.astype, part, types) for part in kept] + made, empty)
 
