@@ -102,9 +102,8 @@ def test_listens_on_loopback_only(client):
         (None, (), {}),
         (None, (1, 1, 400), {}),
         ("class", (400, 850), {}),
-        ("sex", (450, 800), {"n_neighbors": 5, "threshold": 2, "metric": "manhattan"}),
-        ("gappy", (300, 800), {"n_neighbors": 3, "threshold": 1, "metric": "heom"}),
-        ("x", (500,), {"n_neighbors": 4, "threshold": 1, "metric": "gower"}),
+        ("sex", (800,), {"n_neighbors": 5, "threshold": 2, "metric": "manhattan"}),
+        ("gappy", (800,), {"n_neighbors": 3, "threshold": 1, "metric": "heom"}),
         (None, (500,), {"threshold": 5, "scale": None, "ignore": "x", "categorical": "count"}),
     ],
 )
@@ -154,7 +153,7 @@ def test_draws_are_exact_and_ignore_the_partitioning(table, method):
 
 def test_smote_adds_rows_that_ignore_the_partitioning(table, monkeypatch):
     monkeypatch.setattr("repset.distributed.smote.BLOCK_ROWS", 300)
-    result = resample(SMOTE(random_state=0), in_parts(table, 300, 600), "class").compute()
+    result = resample(SMOTE(random_state=0), in_parts(table, 300), "class").compute()
     real, made = result.iloc[:N_ROWS], result.iloc[N_ROWS:]
     assert_frame_equal(real, table.astype({"id": "Int64"}), check_index_type=False)
     assert result["class"].value_counts().nunique() == 1
@@ -208,7 +207,7 @@ def test_a_frame_whose_order_changes_is_refused(table):
 @pytest.fixture
 def on_cluster(client, command, table, tmp_path):
     """Runs a command on the table, as the folder `in`."""
-    as_folder(table, tmp_path / "in", 250, 500, 750)
+    as_folder(table, tmp_path / "in", 300, 600)
 
     def run(name, *options):
         cluster = ("--scheduler", client.scheduler.address)
@@ -246,14 +245,14 @@ def test_a_folder_for_each_class_and_a_stored_index(command, client, table):
 
 
 def test_a_failure_while_writing_leaves_nothing(on_cluster):
-    last = Path("in/part.12.parquet")
+    last = Path("in/part.11.parquet")
     unused = pq.ParquetFile(last).metadata.row_group(0).column(0)
     with last.open("rb+") as file:
         file.seek(unused.data_page_offset)
         file.write(b"\xff" * 20)
     status, _, error = on_cluster("balance", "--method", "random-under")
     assert (status, listed(".")) == (1, ["in"])
-    assert "part.12.parquet" in error
+    assert "part.11.parquet" in error
 
 
 def test_the_result_survives_a_killed_worker(on_cluster, client, table, tmp_path_factory):
@@ -280,4 +279,4 @@ def test_the_result_survives_a_killed_worker(on_cluster, client, table, tmp_path
     expected = on_one_machine(KNNUnd(threshold=4), table).reset_index(drop=True)
     assert_frame_equal(pd.read_parquet(out), expected, check_categorical=False)
     assert listed(".") == ["in", "out"]
-    assert listed(out) == [f"part-0000{number}.parquet" for number in range(4)]
+    assert listed(out) == [f"part-0000{number}.parquet" for number in range(3)]

@@ -1,5 +1,6 @@
 """What needs no workers: refusals, draws, and the distance of a table in parts."""
 
+import socket
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -139,3 +140,14 @@ def test_without_dask_the_command_names_the_extra(command, monkeypatch):
     status, _, error = command("balance", "in", "--target", "y", "--out", "out", "--workers", 2)
     assert status == 1
     assert "repset[dask]" in error
+
+
+def test_a_scheduler_that_does_not_answer_is_named(command, table, monkeypatch):
+    monkeypatch.setattr("repset.distributed.cluster.PATIENCE_SECONDS", 0.2)
+    table.to_parquet("in.parquet")
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        options = ("--target", "y", "--scheduler", f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+        status, _, error = command("split", "in.parquet", "--out", "out", *options)
+    assert status == 1
+    assert "No Dask scheduler answers" in error

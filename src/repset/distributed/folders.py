@@ -139,7 +139,11 @@ def _on_piece(
     except (pa.ArrowException, OSError) as error:
         hint = SAME_PLACE if isinstance(error, FileNotFoundError) else "Export it again."
         raise InputError(f"Cannot read {piece.path}. {error} {hint}") from None
-    return function(table, *arguments)
+    result = function(table, *arguments)
+    # Dask pauses a worker by the size of its process, which would count what Arrow keeps in hand.
+    del table
+    pa.default_memory_pool().release_unused()
+    return result
 
 
 def _files(folder: Path, count: int) -> list[Path]:

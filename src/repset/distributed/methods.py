@@ -90,7 +90,8 @@ def balance(sampler: Sampler, partitions: Partitions, reading: Reading) -> Balan
     if sizes is not None:
         marks = deal(marks, tally, sizes[:, None], generator(sampler.get_params()["random_state"]))
     for of_another_run in ("sample_indices_", "choice_"):
-        vars(sampler).pop(of_another_run, None)
+        if hasattr(sampler, of_another_run):
+            delattr(sampler, of_another_run)
     sampler._describe(rows.columns, details)
     return Balanced(rows, marks, tally.sum(axis=0) if sizes is None else sizes, gained, made)
 
