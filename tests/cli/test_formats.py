@@ -1,5 +1,6 @@
 """Files of every format through the commands."""
 
+import json
 from collections import Counter
 from datetime import date
 from pathlib import Path
@@ -32,3 +33,14 @@ def test_the_decimal_mark_and_the_date_order_reach_a_typed_output(command):
     assert command(*balance, "--out", "out.parquet", "--decimal", ",", "--day-first")[0] == 0
     first = pq.read_table("out.parquet").to_pylist()[0]
     assert first == {"size": 1.125, "day": date(2024, 2, 1), "kind": "a"}
+
+
+def test_arff_says_which_numbers_became_text_and_keeps_identifiers_apart(command):
+    rows = [f"name {n},{n % 7} kg,{n / 8},{'ab'[n > 6]}" for n in range(10)]
+    Path("in.csv").write_text("\n".join(["who,mass,size,kind", *rows]))
+    balance = ["--target", "kind", "--method", "random-over", "--json"]
+    _, _, errors = command("balance", "in.csv", *balance, "--out", "out.arff")
+    assert "The numbers in 'mass' are declared as text" in errors
+    Path("in.arff").write_text("\n".join(Path("out.arff").read_text().splitlines()[:-4]))
+    _, summary, _ = command("balance", "in.arff", *balance, "--out", "again.arff")
+    assert json.loads(summary)["columns"][0]["role"] == "identifier"

@@ -39,6 +39,8 @@ def scratch_folder(place: Path) -> Iterator[Path]:
 @contextmanager
 def stoppable() -> Iterator[None]:
     """Within this context, Ctrl-C and SIGTERM end the process. It is for the main thread."""
+    # A helper process of joblib frees the workers' locks after a stop, and would say so at length.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     heard = [signal.SIGINT.value]
     listener, bell = socket.socketpair()
     bell.setblocking(False)

@@ -53,7 +53,7 @@ class Partition:
             rows = "row has a copy" if count == 1 else "rows have copies"
             warn(
                 f"{count:,} held-out {rows} in training, which can flatter a model. To keep "
-                "copies together, set group_copies=True."
+                "copies together, set group_copies=True (--set group_copies=True)."
             )
 
 

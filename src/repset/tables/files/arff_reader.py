@@ -46,7 +46,11 @@ def parse(data: bytes, style: TextStyle, *, keel: bool) -> TableFile:
         name: _decode(column, attribute, layout.spellings.setdefault(name, {}))
         for (name, attribute), column in zip(layout.attributes.items(), raw, strict=True)
     }
-    nominal = tuple(name for name, its in layout.attributes.items() if its.kind == "nominal")
+    nominal = tuple(
+        name
+        for name, attribute in layout.attributes.items()
+        if attribute.kind == "nominal" and not _names_rows(columns[name])
+    )
     if weights.null_count == len(weights):
         return TableFile(pa.table(columns), layout, style.notes, nominal)
     name = "weight"
@@ -54,6 +58,12 @@ def parse(data: bytes, style: TextStyle, *, keel: bool) -> TableFile:
         name = f"row_{name}"
     columns[name] = pc.fill_null(weights, "1")
     return TableFile(pa.table(columns), layout, style.notes, nominal, weights=name)
+
+
+def _names_rows(column: pa.ChunkedArray) -> bool:
+    """Whether each cell is a different word. Weka needs even identifiers declared nominal."""
+    distinct = pc.count_distinct(column).as_py() == len(column) - column.null_count
+    return bool(distinct and pc.all(pc.match_substring_regex(column, r"^\pL")).as_py())
 
 
 def omitted_value(attribute: Attribute) -> str:

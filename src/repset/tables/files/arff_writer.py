@@ -6,11 +6,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from repset.errors import listing, warn
+from repset.tables.columns import Kind, Role
 from repset.tables.files.arff_reader import ArffLayout, omitted_value
 from repset.tables.files.arff_syntax import Attribute, quote
 from repset.tables.files.convert import as_text, with_types
 from repset.tables.files.table_file import TableFile
 from repset.tables.files.text import join, write_text
+from repset.tables.kinds import draft
 
 _NUMBER = r"^-?(\d{1,20}(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?$"
 
@@ -21,6 +24,7 @@ def write(cells: pa.Table, path: Path, like: TableFile, *, keel: bool) -> None:
     else:
         layout = ArffLayout(keel)
         cells, source = with_types(cells, like)
+        _warn_of_numbers_as_text(source, like)
     same_dialect = layout.keel == keel
     # KEEL has no row weights, so there they stay a column.
     weights = like.weights if like.weights in cells.column_names and not keel else None
@@ -65,6 +69,22 @@ def write(cells: pa.Table, path: Path, like: TableFile, *, keel: bool) -> None:
     else:
         head = ["@relation table", *map(declaration, attributes), "@data"]
     write_text(path, layout.style, head, cells, lines_of)
+
+
+def _warn_of_numbers_as_text(source: pa.Table, like: TableFile) -> None:
+    """Other formats leave the reader to decide what text holds, but ARFF declares it."""
+    names = [
+        name
+        for name, column in zip(source.column_names, source.columns, strict=True)
+        if pa.types.is_string(column.type) and name not in like.categorical
+        if draft(name, 0, column.combine_chunks(), Role.IGNORED).column.kind is Kind.NUMBER
+        if pc.any(pc.match_substring_regex(column, r"\d")).as_py()
+    ]
+    if names:
+        warn(
+            f"The numbers in {listing(names)} are declared as text, since their cells hold more "
+            "than a plain number, such as a unit or leading zeros. Weka will not see numbers there."
+        )
 
 
 def _infer(name: str, column: pa.ChunkedArray) -> Attribute:
