@@ -70,8 +70,11 @@ AWKWARD = {
     "one column": {"x": np.arange(12) ** 1.5},
     "identical rows": {"x": [1.5] * 12, "z": ["a"] * 12},
     "gaps": {"x": [1.5, 2.5] + [None] * 10, "empty": [None] * 12, "z": ["a", "b", None] * 4},
-    "far dates": {"until": ["9999-12-31", "0001-01-01", "2020-05-17"] * 4},
-    "huge numbers": {"x": np.arange(12) * 1e200, "z": 1e15 + np.arange(12) % 3},
+    "extremes": {
+        "until": ["9999-12-31", "0001-01-01", "2020-05-17"] * 4,
+        "x": np.arange(12) * 1e200,
+        "z": 1e15 + np.arange(12) % 3,
+    },
     "wide": {f"c{at}": np.random.default_rng(at).random(12) for at in range(120)},
 }
 

@@ -8,7 +8,6 @@ from repset.evaluation.verdict import CHANCE, NONE, RANDOM_CUT, THRESHOLD, Outco
 from repset.report.plots.style import (
     COLORS,
     DASHES,
-    GUIDE,
     INK,
     MARKERS,
     MUTED,
@@ -75,7 +74,7 @@ def size_curve(figure: "Figure", result: Evaluation) -> str:
         (marks[name],) = axes.plot(rows, scores, MARKERS[place] + DASHES[place], color=color)
     for whole in (point for point in result.curve if point.name == NONE):
         name = f"all {whole.train_rows:,.0f} rows"
-        marks[name] = axes.axhline(whole.score, **GUIDE | {"color": INK, "linewidth": 1.2})
+        marks[name] = axes.axhline(whole.score, color=INK, linestyle=":", linewidth=1.2)
     axes.set(xlabel="Training rows kept", ylabel=result.measure.label, xlim=(0, None))
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="y")

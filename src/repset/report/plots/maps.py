@@ -1,12 +1,12 @@
 """Rows as points on a plane. Only a sample is ever encoded, so large tables cost little more."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Array, Floats, Ints
 from repset.report.plots.style import COLORS, FAINT, MARKERS, WIDTH, label, legend, panels
 from repset.sampler import Data
 from repset.space import Space
@@ -68,12 +68,13 @@ def row_map(figure: "Figure", whole: Data, views: Mapping[str, Data]) -> str:
         points = plane.place(table.values)
         sampled |= len(table) < len(view)
         pinned |= bool(((points < low) | (points > high)).any())
-        axes.scatter(*ground.clip(low, high).T, size, FAINT, linewidths=0, rasterized=True)
+        x, y = ground.clip(low, high).T
+        axes.scatter(x, y, size, FAINT, linewidths=0, rasterized=True)
         for group in rarest_last.tolist():
-            own = points[groups == group].clip(low, high)
-            look = {"c": COLORS[group], "marker": MARKERS[group], "linewidths": 0}
-            opacity = float(np.clip(25 / np.sqrt(len(own) + 1), 0.35, 0.9))
-            axes.scatter(*own.T, size * (1 + opacity), alpha=opacity, rasterized=True, **look)
+            x, y = points[groups == group].clip(low, high).T
+            look: dict[str, Any] = {"c": COLORS[group], "marker": MARKERS[group], "linewidths": 0}
+            opacity = float(np.clip(25 / np.sqrt(len(x) + 1), 0.35, 0.9))
+            axes.scatter(x, y, size * (1 + opacity), alpha=opacity, rasterized=True, **look)
             marks[names[group]] = axes.scatter([], [], 36, **look)
         margin = 0.03 * (high - low)
         axes.set_title(f"{label(name)}: {len(view):,} row{'s' * (len(view) > 1)}")
@@ -103,7 +104,7 @@ def _groups(whole: Data) -> tuple[list[str], Callable[[Data], Ints]]:
     if target is None:
         return ["rows"], lambda data: np.zeros(len(data), dtype=np.intp)
 
-    def labels(data: Data) -> Floats:
+    def labels(data: Data) -> Array:
         assert data.target is not None
         return data.target.values
 

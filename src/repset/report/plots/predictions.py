@@ -82,7 +82,7 @@ def against_truth(figure: "Figure", outcomes: Sequence[Outcome]) -> str:
         look: dict[str, Any] = {"alpha": 0.4, "linewidths": 0, "rasterized": True}
         axes.scatter(said.truth[rows], said.predicted[rows], 10, COLORS[0], **look)
         ends = [said.truth.min(), said.truth.max()]
-        axes.plot(ends, ends, **GUIDE | {"color": INK, "zorder": 3})
+        axes.plot(ends, ends, ":", color=INK, linewidth=0.8)
         axes.set(title=label(outcome.name), xlabel="True value", ylabel="Predicted value")
         axes.label_outer()
     return (
