@@ -76,6 +76,8 @@ def test_easy_ensemble_is_one_vote_of_all_weak_models():
 
 
 def test_stacked_bagging_keeps_the_models_that_help():
+    # With few held-out rows, a guesser often ranks high by luck.
+    X, y = make_classification(2000, 5, weights=[0.85], flip_y=0.05, random_state=0)
     kinds = [DummyClassifier(strategy="stratified"), C45Classifier()]
     model = repset.StackedBagging(estimators=kinds, n_partitions=4, n_voters=2, random_state=0)
     for tree in model.fit(X, y).estimators_:

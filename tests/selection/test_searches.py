@@ -8,7 +8,8 @@ import repset
 from repset.neighbors import pairwise
 from repset.sampler import Rows, read_data
 from repset.selection.searches.evolution import SubsetJudge, _offspring
-from repset.selection.searches.two_nearest import TwoNearest, stratified_draw
+from repset.selection.searches.two_nearest import TwoNearest
+from repset.selection.size import draw_by_class
 
 
 def blobs(counts, seed=0):
@@ -130,7 +131,7 @@ def test_tabu_equals_a_plain_search_and_stays_within_its_tolerance(seed):
     X = (X * 100).round()  # so that sums of Manhattan distances are exact, and tie alike
     tabu = repset.TabuSearch(patience=20, metric="manhattan", scale=None, random_state=seed)
     rows = Rows(read_data(X, y), tabu)
-    start = set(stratified_draw(rows, np.ones(3, dtype=int)).tolist())
+    start = set(draw_by_class(rows.labels, np.ones(3, dtype=int), rows.rng).tolist())
     matrix = pairwise(rows.points)
     expected = plain_tabu(matrix, rows.labels, start, 0.05, 20)
     assert tabu.fit(X, y).sample_indices_.tolist() == sorted(rows.order[expected])
