@@ -26,7 +26,8 @@ class BalancedForest(Balanced):
 
     Args:
         n_estimators: The number of trees.
-        criterion: As for scikit-learn's `DecisionTreeClassifier`, like the next three.
+        criterion: As for scikit-learn's `DecisionTreeClassifier`, like the next four.
+        splitter: "random" draws each cut at random, as extremely randomised trees do.
         max_features: How many columns a node chooses from.
         max_depth: The most tests on the way to a leaf.
         min_samples_leaf: The fewest distinct rows in a leaf.
@@ -39,6 +40,7 @@ class BalancedForest(Balanced):
 
     n_estimators: Count = 100
     criterion: Literal["gini", "entropy"] = "gini"
+    splitter: Literal["best", "random"] = "best"
     max_features: Literal["sqrt", "log2"] | Count | Share | None = "sqrt"
     max_depth: Count | None = None
     min_samples_leaf: Count = 1
@@ -56,7 +58,7 @@ class BalancedForest(Balanced):
         is_dense = isinstance(matrix, np.ndarray)
         self._centre = np.median(np.nan_to_num(matrix[:1000]), axis=0) if is_dense else None
         matrix = self._narrowed(matrix)
-        names = ("criterion", "max_features", "max_depth", "min_samples_leaf")
+        names = ("criterion", "splitter", "max_features", "max_depth", "min_samples_leaf")
         options = {name: getattr(self, name) for name in names}
         seeds = rng.integers(2**31, size=self.n_estimators).tolist()
 
