@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST_VENV ?= build/lowest-venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet $(PINS)
 KERNELS := $(wildcard src/repset/neighbors/*.py src/repset/space/points.py src/repset/runtime/*.py)
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs wheel-check test-lowest
 
 demo: $(VENV)/with-repset
 	$(BIN)/repset prepare examples/abalone.csv --target age --out build/demo --force
@@ -17,15 +19,30 @@ lint: $(VENV)/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/with-docs $(VENV)/kernels
+	$(BIN)/mkdocs build
+	$(BIN)/python tools/run_examples.py
+
+wheel-check:
+	PYTHON=$(PYTHON) tools/check_wheel.sh
+
+test-lowest: build/lowest.txt
+	$(MAKE) test VENV=$(LOWEST_VENV) PINS="--constraint $<"
+
+# Each "name[extra]>=version" becomes name==version.
+build/lowest.txt: pyproject.toml
+	mkdir -p build
+	grep -oE '"[a-z][^" ]*>=[0-9.]+"' $< | sed -E 's/"|\[.*\]//g; s/>=/==/' | sort -u > $@
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/with-repset: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/with-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(INSTALL) --editable ".[$*]"
 	touch $@
 
 # Numba does not notice that a cached kernel calls one in another file that has changed.
