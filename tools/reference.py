@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import is_dataclass
 from typing import Any
@@ -10,11 +9,13 @@ from typing import Any
 import docstring_parser
 
 import repset
+import repset.distributed
 from repset.catalog import description, parameters_of, samplers
 from repset.splitting import SPLITTERS
 
 METHODS = [*samplers().values(), *SPLITTERS.values()]
 SHARED = ("categorical", "numeric", "ignore", "metric", "scale", "n_jobs", "random_state")
+USUAL = ("fit", "fit_resample", "predict", "predict_proba", "split")
 SECTIONS = {
     "catalog": "Samplers",
     "sampler": "Samplers",
@@ -23,6 +24,7 @@ SECTIONS = {
     "ensembles": "Models",
     "evaluation": "Measures and tests",
     "workflow": "Whole jobs",
+    "distributed": "On Dask",
     "errors": "Errors",
 }
 
@@ -53,24 +55,26 @@ def catalogue() -> Iterator[str]:
 
 
 def api() -> Iterator[str]:
-    sections = defaultdict(list, {title: [] for title in SECTIONS.values()})
-    for member in (getattr(repset, name) for name in repset.__all__):
-        if callable(member) and member not in METHODS:
-            sections[SECTIONS[member.__module__.split(".")[1]]].append(member)
+    sections = {title: [] for title in SECTIONS.values()}
+    for package in (repset, repset.distributed):
+        for name in package.__all__:
+            if callable(member := getattr(package, name)) and member not in METHODS:
+                path = f"{package.__name__}.{name}".removeprefix("repset.")
+                sections[SECTIONS[member.__module__.split(".")[1]]].append((path, member))
     for title, members in sections.items():
-        if members:
-            yield f"## {title}"
-        for member in members:
-            yield f"### {member.__name__}"
-            yield from describe(member)
+        yield f"## {title}"
+        for path, member in members:
+            yield f"### {path}"
             if inspect.isclass(member):
-                yield from public_methods(member)
+                yield from describe(member)
+                yield public_methods(member)
+            else:
+                yield f"```python\nrepset.{path}{signature(member)}\n```"
+                yield from describe(member)
 
 
 def describe(member: Any) -> Iterator[str]:
-    """The signature of a function, its docstring, and tables of parameters and attributes."""
-    if inspect.isfunction(member):
-        yield f"```python\nrepset.{call(member)}\n```"
+    """A docstring's text, and tables of the parameters and attributes."""
     yield from map(prose, description(member))
     documented = docstring_parser.parse(inspect.getdoc(member) or "").params
     if is_dataclass(member):
@@ -91,22 +95,20 @@ def describe(member: Any) -> Iterator[str]:
             )
 
 
-def public_methods(cls: type) -> Iterator[str]:
-    """The class's own methods, and the usual ones that it inherits."""
-    rows = [
-        (f"`{call(method)}`", prose(" ".join(description(method))))
+def public_methods(cls: type) -> str:
+    """A list of the usual methods, and of those that the class itself documents."""
+    return "\n".join(
+        f"- `.{name}{signature(method)}` {' '.join(prose(method.__doc__).split())}"
         for name, method in inspect.getmembers(cls, inspect.isfunction)
-        if not name.startswith("_")
-        and method.__module__.startswith("repset")
-        and (name in vars(cls) or name in ("fit", "predict", "predict_proba", "split"))
-    ]
-    yield table(("Method", "What it does"), rows)
+        if name in USUAL or (name in vars(cls) and method.__doc__ and not name.startswith("_"))
+        if method.__module__.startswith("repset")
+    )
 
 
-def call(function: Any) -> str:
+def signature(function: Any) -> str:
     parameters = inspect.signature(function).parameters.values()
     plain = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    return f"{function.__name__}{inspect.Signature(plain)}"
+    return str(inspect.Signature(plain))
 
 
 def prose(text: str | None) -> str:
