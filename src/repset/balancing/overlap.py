@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from repset.arrays import Floats, Ints, Mask
 from repset.neighbors import TIE
 from repset.sampler import Rows
+
+SAMPLED = 128
 
 Marks = TypeVar("Marks")
 
@@ -48,10 +51,17 @@ class Overlap(ABC, Generic[Marks]):
 
     def lowest_leaving(self, size: int, start: int = 1) -> int:
         """The lowest threshold, from `start` up, that leaves at least `size` rows."""
-        low = high = start
+        low = high = max(start, self._guess(size))
+        stride = 1
         while high <= self.k and self.left(high) < size:
-            low, high = high + 1, min(2 * high, self.k + 1)
+            low, high, stride = high + 1, min(high + stride, self.k + 1), 2 * stride
+        while low > start and self.left(low - 1) >= size:
+            low, high, stride = max(low - stride, start), low - 1, 2 * stride
         return bisect_left(range(high), size, low, key=self.left)
+
+    def _guess(self, size: int) -> int:
+        """Where to begin looking for that threshold. It changes only the time taken."""
+        return 1
 
 
 def inside(distances: Floats) -> Floats:
@@ -80,3 +90,12 @@ class OverlapInMemory(Overlap[Mask]):
 
     def _count(self, marks: Mask) -> int:
         return int(np.count_nonzero(marks))
+
+    def _guess(self, size: int) -> int:
+        return 1 + int(np.quantile(self._sampled_votes, min(size / self.size, 1), method="lower"))
+
+    @cached_property
+    def _sampled_votes(self) -> Ints:
+        """The minority rows among the k nearest of some rows. Canonical order is as if random."""
+        near = self.search.nearest(min(self.k, self.search.points.n_rows), self.rows[:SAMPLED])
+        return np.isin(near.rows, self.minority).sum(axis=1)

@@ -1,5 +1,6 @@
 """What a command says: its result on standard output, and all else on standard error."""
 
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from repset.runtime.progress import Advance, shown_on
 from repset.workflow.delivery import quoting
 
 QUIET_SECONDS = 0.5
+WIDTH_IN_A_FILE = 200
 
 errors = Console(stderr=True)
 
@@ -46,7 +48,7 @@ def run(job: Callable[[], Document], as_json: bool) -> None:
     if as_json:
         print(to_json(document.facts | {"warnings": warned}))
     else:
-        show(document, Console())
+        show(document, Console(width=None if sys.stdout.isatty() else WIDTH_IN_A_FILE))
 
 
 class _Bars:

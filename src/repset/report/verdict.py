@@ -27,7 +27,7 @@ def verdict_text(result: Evaluation) -> str:
         if verdict.gain_shown:
             ending = " It beats every baseline."
         elif cut.beats(RANDOM_CUT):
-            ending = " It beats the random cut, with no gain shown over every baseline."
+            ending = " It beats a random cut, but is not shown to beat all the rows."
         return f"Keeping {100 * share:.3g}% of the rows, {_against(result, cut, *rivals)}.{ending}"
     if verdict.use == THRESHOLD:
         moved = f"No gain shown over moving the threshold: {threshold_rule(result)}. "
@@ -52,10 +52,10 @@ def advice(result: Evaluation) -> list[str]:
     verdict, sentences = result.verdict, []
     best = None if verdict.best is None else result[verdict.best]
     if not any(outcome.beats(CHANCE) for outcome in result.candidates):
-        sentences.append(
-            "Nothing was shown to beat chance: the columns may say little about the target, or "
-            "there are too few rows to tell."
-        )
+        why = "the columns may say little about the target, or there are too few rows to tell"
+        if result.measure.name == "g_mean" and len(result.classes) > 2 and not result[NONE].score:
+            why = "G-mean is 0 once any class is never found. Try --measure balanced-accuracy"
+        sentences.append(f"Nothing was shown to beat chance: {why}.")
     if verdict.use == THRESHOLD:
         sentences.append(
             "To move the threshold, train on the rows as they are and decide from predict_proba. "
@@ -105,7 +105,7 @@ def _against(
     def compared(rival: str) -> str:
         lead = one.gains[rival]
         return (
-            f"{number(result[rival].score)} for {BASELINE_WORDS[rival]} (gain "
+            f"{number(result[rival].score)} for {BASELINE_WORDS[rival]} (lead "
             f"{number(lead.mean, '+')}, 95% interval {interval(lead)})"
         )
 

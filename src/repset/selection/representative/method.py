@@ -73,7 +73,7 @@ class Representative(DistanceSampler):
             kept,
             why_removed="a kept row stands for it",
             why_kept="it speaks for its neighbours",
-            neighbor=stand_in,
+            neighbor=np.where(stand_in == np.arange(len(rows)), -1, stand_in),
             distance=distance,
             weights=totals if self.weighted else None,
         )
