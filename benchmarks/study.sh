@@ -16,5 +16,5 @@ run in-folds --models c45,knn:n_neighbors=1 --repeats 10 --once-above 2999 --met
 run searches --models c45,knn:n_neighbors=1 --max-rows 499 --methods ebus,genetic-oversampling
 
 # Beyond the paper: what sets the defaults of `balance` and `evaluate`.
-run defaults --models c45,forest:n_estimators=50 --methods \
-    none,threshold,class-weights,random-under,knn-und-random,smote
+run defaults --models c45,forest --methods \
+    none,class-weights,random-under,knn-und-random,smote

@@ -4,15 +4,11 @@ python benchmarks/study_tables.py FOLDER [OUT]
 """
 
 import sys
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import repset
-from repset.report.document import Picture
-from repset.report.plots.canvas import save
-from repset.report.plots.maps import change_map
 from repset.sampler import read_data
 from timing import print_header, print_row
 
@@ -65,8 +61,7 @@ def settings(folder, out):
         numbers = f"{len(X):,}", sampler.n_neighbors_, threshold, *(f"{r:.2f}" for r in ratios)
         print_row(path.stem, *numbers)
         if path.stem in PICTURED:
-            draw = partial(change_map, before=before, after=after, kept=sampler.sample_indices_)
-            save(Picture(path.stem, draw), Path(out, f"{path.stem.lower()}.png"))
+            repset.write_map(sampler, X, y, Path(out, f"{path.stem.lower()}.png"), force=True)
 
 
 def main(folder, out="build/study"):
