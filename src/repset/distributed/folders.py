@@ -100,7 +100,8 @@ def _parquet_files(folder: Path) -> list[Path]:
     files = [
         file
         for file in folder.rglob("*")
-        if file.is_file() and not any(name[0] in "._" for name in file.relative_to(folder).parts)
+        if (file.is_file() or file.is_symlink())
+        and not any(name[0] in "._" for name in file.relative_to(folder).parts)
     ]
     tables = [file for file in files if file.suffix.lower() in SUFFIXES]
     if tables and (others := [file.name for file in files if file.suffix.lower() not in SUFFIXES]):

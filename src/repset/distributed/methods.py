@@ -105,7 +105,8 @@ def divide(
     # Rarest first, so that the large classes absorb the rounding.
     for label in np.argsort(rows.counts, kind="stable"):
         room, count = plan.sizes - quotas.sum(axis=0), int(rows.counts[label])
-        quotas[label] = plan.quota(count, room, int(room.sum()) - count)
+        # As Python's integers, since products of billions overflow NumPy's.
+        quotas[label] = plan.quota(count, room.astype(object), int(room.sum()) - count)
     warn_of_absent_classes(rows, [np.flatnonzero(part == 0) for part in quotas.T], plan)
     rng = generator(splitter.get_params()["random_state"])
     return Divided(rows, plan, deal(rows.labels, rows.tally, quotas, rng), quotas)
