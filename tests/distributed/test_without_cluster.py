@@ -139,7 +139,7 @@ def test_without_dask_the_command_names_the_extra(command, monkeypatch):
     monkeypatch.setattr("repset.distributed.find_spec", lambda name: None)
     status, _, error = command("balance", "in", "--target", "y", "--out", "out", "--workers", 2)
     assert status == 1
-    assert "repset[dask]" in error
+    assert "the extra dask" in error
 
 
 def test_a_scheduler_that_does_not_answer_is_named(command, table, monkeypatch):

@@ -25,7 +25,7 @@ __all__ = ["local_cluster", "resample", "split"]
 
 def require_dask() -> None:
     if not all(map(find_spec, ("dask", "distributed", "pandas"))):
-        raise InputError("A table in partitions needs Dask: pip install 'repset[dask]'.")
+        raise InputError("A table in partitions needs the extra dask: pip install '.[dask]'.")
 
 
 def __getattr__(name: str) -> Any:
