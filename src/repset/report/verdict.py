@@ -105,7 +105,7 @@ def _against(
     def compared(rival: str) -> str:
         lead = one.gains[rival]
         return (
-            f"{number(result[rival].score)} for {BASELINE_WORDS[rival]} (lead "
+            f"{number(result[rival].score)} for {BASELINE_WORDS[rival]} (gain "
             f"{number(lead.mean, '+')}, 95% interval {interval(lead)})"
         )
 

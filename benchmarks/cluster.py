@@ -1,6 +1,6 @@
 """KNN-Und on a folder larger than its workers' memory: time, memory and traffic.
 
-python benchmarks/distributed.py [ROWS]
+python benchmarks/cluster.py [ROWS]
 
 At the default of 2,000,000 rows it needs 7 GB of temporary disk space.
 """
@@ -8,9 +8,6 @@ At the default of 2,000,000 rows it needs 7 GB of temporary disk space.
 import sys
 import tempfile
 from pathlib import Path
-
-# This file's name would hide Dask's package `distributed`, here and on the workers.
-sys.path.sort(key=lambda folder: Path(folder).resolve() == Path(__file__).resolve().parent)
 
 import numpy as np
 import psutil
