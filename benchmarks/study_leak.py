@@ -1,6 +1,8 @@
 """The KNN-Und study done wrongly on purpose: each table is balanced first, and split afterwards.
 
-python benchmarks/study_leak.py FOLDER [OUT]
+python benchmarks/study_leak.py FOLDER [OUT [REPEATS]]
+
+REPEATS is for tables under 3,000 rows; it is 10 in the study proper.
 """
 
 import sys
@@ -18,25 +20,25 @@ METHODS = ["random-under", "smote", "enn", "ncl", "knn-und", "knn-und-random"]
 SEARCHES = ["ebus", "genetic-oversampling"]
 
 
-def main(folder, out="build/study"):
+def main(folder, out="build/study", repeats=10):
     warnings.simplefilter("ignore", repset.RepsetWarning)
-    by_repeats = {1: {}, 10: {}}
+    by_repeats = {1: {}, int(repeats): {}}
     for path in sorted(Path(folder).glob("*.csv")):
         X = pd.read_csv(path)
         y, k = X.pop("class"), round(sqrt(len(X))) | 1
         for name in METHODS + SEARCHES * (len(X) < 500):
             parameters = {ROOT_PARAMETERS[name]: k} if name in ROOT_PARAMETERS else {}
             balanced = make_for("balance", name, parameters, seed=0).fit_resample(X, y)
-            repeats = 10 if len(X) < 3000 and name in METHODS else 1
-            by_repeats[repeats][f"{path.stem} {name}"] = balanced
+            times = int(repeats) if len(X) < 3000 and name in METHODS else 1
+            by_repeats[times][f"{path.stem} {name}"] = balanced
 
     parts = []
-    for repeats, tables in by_repeats.items():
+    for times, tables in by_repeats.items():
         result = repset.benchmark(
             tables,
             methods="none",
             models=["c45", "knn:n_neighbors=1"],
-            repeats=repeats,
+            repeats=times,
             state=Path(out, "state.jsonl"),
         )
         for failure in result.failures:
