@@ -2,20 +2,24 @@
 
 python benchmarks/growth.py [METHOD]...
 
-The larger size is 20,000 rows, or less for a method with a limit or a long search. Memory is the
-peak of what Python and NumPy allocate during the call, taken in a run of its own.
+The larger size is 20,000 rows, or less for a method with a limit or a long search. Time is CPU
+time on one thread. Memory is the peak of what Python and NumPy allocate during the call; tracing
+that slows the methods that loop in Python.
 """
 
 import sys
+import time
 import tracemalloc
 import warnings
 from functools import partial
 from math import log10
 
+from threadpoolctl import threadpool_limits
+
 import repset
 from repset.catalog import make_for, samplers
 from repset.splitting.methods import SPLITTERS
-from timing import print_header, print_row, table, timed
+from timing import print_header, print_row, table
 
 LARGE = 20_000
 SLOW = {"genetic-oversampling": 2000, "chc": 4000, "multiedit": 10_000, "rmhc": 10_000}
@@ -35,9 +39,10 @@ def jobs():
 
 def measure(work, n_rows):
     call = partial(work, *table(n_rows, 16, minority=0.1))
-    seconds = timed(call, repeats=2, patience=0.3)[0]
     tracemalloc.start()
+    start = time.process_time()
     call()
+    seconds = time.process_time() - start
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     return seconds, megabytes
@@ -45,6 +50,7 @@ def measure(work, n_rows):
 
 def main(*names):
     warnings.simplefilter("ignore")
+    threadpool_limits(1)
     print_header("Method", "Rows", "Time, s", "Power", "Memory, MB", "Power", "Stated limit")
     for name, work, limit in jobs():
         if names and name not in names:

@@ -4,6 +4,7 @@ python benchmarks/study_tables.py FOLDER [OUT]
 """
 
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -65,6 +66,7 @@ def settings(folder, out):
 
 
 def main(folder, out="build/study"):
+    warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
     honest, leaky, defaults = (read(out, name) for name in ("in-folds", "before-split", "defaults"))
     untouched = honest.query("method == 'none'")
     means("Inside the folds", honest)
