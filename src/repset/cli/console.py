@@ -1,6 +1,5 @@
 """What a command says: its result on standard output, and all else on standard error."""
 
-import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -48,7 +47,7 @@ def run(job: Callable[[], Document], as_json: bool) -> None:
     if as_json:
         print(to_json(document.facts | {"warnings": warned}))
     else:
-        show(document, Console(width=None if sys.stdout.isatty() else WIDTH_IN_A_FILE))
+        show(document, Console(width=None if Console().is_terminal else WIDTH_IN_A_FILE))
 
 
 class _Bars:
