@@ -68,8 +68,9 @@ def test_nearest_rows(case):
     found = case.search.nearest(case.k, case.of, case.among)
     np.testing.assert_array_equal(found.rows, rows)
     np.testing.assert_array_equal(found.distances, distances)
-    kth = case.search.kth_distance(case.k, case.of, case.among)
-    np.testing.assert_array_equal(kth, distances[:, -1])
+    ends = case.search.first_and_kth(case.k, case.of, case.among)
+    np.testing.assert_array_equal(ends.distances[:, -1], distances[:, -1])
+    np.testing.assert_array_equal(ends.rows[:, 0], rows[:, 0])
 
     within = distances[:, case.k // 2]
     limited = case.search.nearest(case.k, case.of, case.among, within)

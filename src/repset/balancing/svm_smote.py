@@ -81,5 +81,5 @@ class SVMSMOTE(SMOTE):
 def _facing(rows: Rows, side: Ints, other: Ints) -> Ints:
     if len(side) <= MOST_ROWS_A_SIDE:
         return side
-    distances = rows.search.kth_distance(1, side, other)
+    distances = rows.search.nearest(1, side, other).distances[:, 0]
     return side[np.argsort(distances, kind="stable")[:MOST_ROWS_A_SIDE]]

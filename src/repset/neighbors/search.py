@@ -72,9 +72,6 @@ class Search:
         """The nearest row and the k-th nearest, in memory that does not grow with k."""
         return self._nearest(k, of, among, np.inf, slice(None, None, max(1, k - 1)))
 
-    def kth_distance(self, k: int, of: Of = None, among: Among = None) -> Floats:
-        return self.first_and_kth(k, of, among).distances[:, -1]
-
     def nearest_enemy(self, labels: Ints, of: Among = None, among: Among = None) -> Neighbors:
         """The nearest row with another label, as flat arrays."""
         of, among = self.positions(of), self.positions(among)

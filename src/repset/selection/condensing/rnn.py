@@ -51,7 +51,7 @@ def _repeats(rows: Rows, order: Ints) -> Mask:
         return np.zeros(len(order), dtype=bool)
     repeats = copy_numbers((firsts * len(rows.counts) + rows.labels)[order]) > 0
     # Identical rows that have gaps are some way apart.
-    repeats[repeats] = rows.search.kth_distance(1, order[repeats]) == 0
+    repeats[repeats] = rows.search.nearest(1, order[repeats]).distances[:, 0] == 0
     return repeats
 
 
