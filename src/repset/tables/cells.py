@@ -12,6 +12,7 @@ from repset.tables.long_columns import number_short_texts
 Cells: TypeAlias = pa.Array
 
 SAMPLE = 2000
+FEW_CELLS = 100
 
 # What marks a missing value in any text, and what does so only among numbers, dates and booleans.
 BLANKS = ("", "?")
@@ -22,10 +23,13 @@ MISSING_WORDS = (
     *("#div/0!", "#value!", "#num!", "#null!", "#name?", "#ref!"),  # as in an Excel file itself
     *("#nv", "#wert!"),
 )
+_PLAIN_TYPES = frozenset(map(np.dtype, "?bBhHiIqQfd"))
 
 
 def to_cells(column: Any) -> Cells:
     """The cells of a series, array or list. What Arrow has no plain type for becomes text."""
+    if isinstance(column, np.ndarray) and column.dtype in _PLAIN_TYPES:
+        return pa.array(column, from_pandas=True)
     if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
         column = column.astype(np.promote_types(column.dtype, f"{column.dtype.kind}8[s]"))
     if is_arrow := isinstance(column, pa.Array | pa.ChunkedArray):
@@ -39,6 +43,8 @@ def to_cells(column: Any) -> Cells:
         cells = in_one_piece(cells)
     if pa.types.is_dictionary(cells.type):
         return pa.DictionaryArray.from_arrays(cells.indices, to_cells(cells.dictionary))
+    if is_text(cells):
+        return cells
     if pa.types.is_null(cells.type):
         return cells.cast(pa.float64())
     if (plain := without_views(cells.type)) != cells.type:
@@ -87,9 +93,9 @@ def decoded(cells: Cells) -> Cells:
 
 def floats(cells: Cells) -> Floats:
     """Numbers, or text that is plainly numbers, with NaN for null."""
-    if not pa.types.is_float64(cells.type):
+    if not isinstance(cells, pa.NumericArray) or pa.types.is_temporal(cells.type):
         cells = cells.cast(pa.float64(), safe=False)
-    values: Floats = cells.to_numpy(zero_copy_only=False)
+    values: Floats = cells.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
     return values
 
 
@@ -114,6 +120,18 @@ def tidy(cells: Cells, missing: tuple[str, ...] = MISSING_WORDS) -> Cells:
     return blank(text, is_missing) if is_missing.true_count else text
 
 
+def few_texts(cells: Cells) -> list[str] | None:
+    """The cells without surrounding space, if they are a few texts in plain ASCII.
+
+    Python deals with those in less time than one call to Arrow takes.
+    """
+    if len(cells) > FEW_CELLS or cells.null_count or not is_text(cells):
+        return None
+    texts = cells.to_pylist()
+    joined = "".join(texts)
+    return [text.strip() for text in texts] if joined.isascii() and joined.isprintable() else None
+
+
 def level_text(cells: Cells) -> Cells:
     """The cells as names of categories. An accent is the same in one code point or in two."""
     text = tidy(cells, BLANKS)
@@ -123,9 +141,17 @@ def level_text(cells: Cells) -> Cells:
 def level_codes(cells: Cells) -> tuple[Cells, Floats]:
     """The sorted names of the categories that occur, and each cell's place among them, or NaN."""
     if pa.types.is_dictionary(cells.type):
-        occurring = cells.indices.dictionary_encode()
-        spellings = cells.dictionary.take(occurring.dictionary)
-        return Distinct(spellings, occurring.indices).level_codes()
+        places = cells.indices
+        if (
+            places.null_count
+            or not np.bincount(
+                places.to_numpy().astype(np.intp), minlength=len(cells.dictionary)
+            ).all()
+        ):
+            occurring = places.dictionary_encode()
+            spellings = cells.dictionary.take(occurring.dictionary)
+            return Distinct(spellings, occurring.indices).level_codes()
+        return Distinct(cells.dictionary, places).level_codes()
     return Distinct.of(comparable(cells)).level_codes()
 
 
@@ -164,6 +190,10 @@ class Distinct(NamedTuple):
         return np.flatnonzero(self.spread(marks) == 1)
 
     def level_codes(self) -> tuple[Cells, Floats]:
+        if (texts := few_texts(self.cells)) is not None:
+            code_of = {name: code for code, name in enumerate(sorted({*texts} - {*BLANKS}))}
+            values = np.array([code_of.get(text, np.nan) for text in texts], float)
+            return pa.array(list(code_of), self.cells.type), self.spread(values)
         levels, codes = factorize(level_text(self.cells))
         return levels, self.spread(np.where(codes < 0, np.nan, codes))
 

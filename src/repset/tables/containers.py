@@ -13,7 +13,7 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Array, Floats, Ints
+from repset.arrays import Floats, Ints
 from repset.errors import InputError
 from repset.registry import partitions_hint
 from repset.tables.cells import Cells, in_one_piece, polars_cells, to_cells, without_views
@@ -331,34 +331,38 @@ class PandasContainer(Container):
         super().__init__(data)
         self.index, self._dtypes = data.index, data.dtypes.tolist()
         if data.columns.inferred_type != "integer":  # pandas numbers the columns of a bare array
-            self.names = distinct_names([str(name) for name in data.columns])
+            self.names = distinct_names([str(name) for name in data.columns.tolist()])
+        types = set(self._dtypes)
+        self._are_numbers = all(map(_is_numpy_number, types))
+        self._is_one_block = self._are_numbers and len(types) == 1
 
     @cached_property
-    def _arrays(self) -> list[Array] | None:
-        """The columns, if all are NumPy's numbers. pandas is slow to get or set them one by one."""
-        dtypes = set(self._dtypes)
-        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            return None
-        if len(dtypes) == 1:
+    def _columns(self) -> list[Any]:
+        """NumPy's numbers as arrays, and others as series. pandas is slow to give them singly."""
+        if self._is_one_block:
             return list(self.data.to_numpy().T)
-        return [column.to_numpy() for _, column in self.data.items()]
+        return [
+            column.to_numpy() if _is_numpy_number(dtype) else column
+            for (_, column), dtype in zip(self.data.items(), self._dtypes, strict=True)
+        ]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_arrays"}
+        return {name: value for name, value in vars(self).items() if name != "_columns"}
 
     def cells(self, position: int) -> Cells:
-        if self._arrays:
-            return to_cells(self._arrays[position])
-        column = self.data.iloc[:, position]
-        if isinstance(column.dtype, np.dtype):
-            return to_cells(column.to_numpy() if column.dtype.kind in "biuf" else column)
-        return to_cells(column.sparse.to_dense() if hasattr(column, "sparse") else column)
+        column, dtype = self._columns[position], self._dtypes[position]
+        if hasattr(dtype, "fill_value"):
+            return to_cells(column.sparse.to_dense())
+        if hasattr(dtype, "categories"):
+            codes = pa.array(column.array.codes, mask=column.array.codes < 0)
+            return pa.DictionaryArray.from_arrays(codes, to_cells(dtype.categories), safe=False)
+        return to_cells(column if isinstance(dtype, np.dtype) else column.array)
 
     def vectors(self, position: int) -> Cells | None:
         if hasattr(dtype := self._dtypes[position], "pyarrow_dtype"):
-            return vector_cells(pa.array(self.data.iloc[:, position]))
+            return vector_cells(pa.array(self._columns[position]))
         are_objects = isinstance(dtype, np.dtype) and dtype.kind == "O"
-        return vector_cells(self.data.iloc[:, position].to_numpy()) if are_objects else None
+        return vector_cells(self._columns[position].to_numpy()) if are_objects else None
 
     def select(self, taken: Any, positions: list[int]) -> Any:
         return taken.iloc[:, positions]
@@ -367,10 +371,10 @@ class PandasContainer(Container):
         import pandas as pd
 
         empties = (patch.cells is None and patch.donors is None for patch in patches)
-        if patches and type(self.data) is pd.DataFrame and self._arrays and not any(empties):
-            arrays = {position: array.take(rows) for position, array in enumerate(self._arrays)}
+        if patches and type(self.data) is pd.DataFrame and self._are_numbers and not any(empties):
+            arrays = {position: array.take(rows) for position, array in enumerate(self._columns)}
             for position, at, cells, donors in patches:
-                arrays[position][at] = cells if donors is None else self._arrays[position][donors]
+                arrays[position][at] = cells if donors is None else self._columns[position][donors]
             taken = pd.DataFrame(arrays, self.index.take(rows))
             taken.columns = self.data.columns.view()
             return taken.__finalize__(self.data)
@@ -399,3 +403,7 @@ class PandasContainer(Container):
             column.iloc[at] = new
             taken.isetitem(position, column.astype(dtype))
         return taken.copy() if len(patches) > 50 else taken  # the copy defragments it
+
+
+def _is_numpy_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Floats, Ints, Mask
 from repset.counting import copy_numbers
 from repset.errors import InputError
 from repset.options import AS_FOUND, ReadOptions
 from repset.tables.containers import open_container
 from repset.tables.grouping import names_columns, read_grouping
-from repset.tables.hashing import mix
+from repset.tables.hashing import Hashes, mix
 from repset.tables.naming import as_list, find_name, split_at_commas
 from repset.tables.reading import read_table
 from repset.tables.row_values import read_target, read_weights
@@ -83,23 +83,35 @@ class Data:
         keys = self.table.hashes()
         if self.target is not None:
             keys = mix(keys, self.target.hashes())
-        # Sorting with each position in the lowest bits is several times quicker than argsort.
-        low = np.uint64((1 << len(keys).bit_length()) - 1)
-        ranked = keys & ~low
-        ranked |= np.arange(len(keys), dtype=np.uint64)
-        ranked.sort()
-        ties = np.flatnonzero(ranked[1:] ^ ranked[:-1] <= low)
-        ranked &= low
-        order = ranked.view(np.int64)
-        if not len(ties):
+        order, is_tied = _sort_by_high_bits(keys)
+        if not is_tied.any():
             return order
         # Copies may still differ in group, time or weight, and are numbered by those.
-        tied = np.sort(order[np.union1d(ties, ties + 1)])
+        tied = order[is_tied]
         extras = [self.weights, *(each.values for each in (self.time, self.groups) if each)]
-        tied = tied[np.lexsort([tied, *(key[tied] for key in extras if key is not None)])]
-        numbers, keys = copy_numbers(keys[tied]).astype(np.uint64), keys.copy()
-        keys[tied] = np.where(numbers, mix(keys[tied], numbers), keys[tied])
-        return np.argsort(keys)
+        if extras := [extra[tied] for extra in extras if extra is not None]:
+            tied = tied[np.lexsort(extras)]
+        shared, keys = keys[tied], keys.copy()
+        numbers = copy_numbers(shared).astype(np.uint64)
+        keys[tied] = np.where(numbers, mix(shared, numbers), shared)
+        order, is_tied = _sort_by_high_bits(keys)
+        return np.argsort(keys) if is_tied.any() else order
+
+
+def _sort_by_high_bits(keys: Hashes) -> tuple[Ints, Mask]:
+    """Positions in the order of their keys, and which of them tie with a neighbour.
+
+    Sorting with each position in the lowest bits is several times quicker than argsort.
+    """
+    low = np.uint64((1 << len(keys).bit_length()) - 1)
+    ranked = keys & ~low
+    ranked |= np.arange(len(keys), dtype=np.uint64)
+    ranked.sort()
+    is_tied = np.zeros(len(keys), bool)
+    is_tied[1:] = (ranked[1:] ^ ranked[:-1]) <= low
+    is_tied[:-1] |= is_tied[1:]
+    ranked &= low
+    return ranked.view(np.int64), is_tied
 
 
 def target_of(data: Data) -> Target:

@@ -1,5 +1,6 @@
 """Deciding what each column holds: numbers, dates, booleans or categories."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -11,7 +12,16 @@ import pyarrow.compute as pc
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError, more_cells, warn
 from repset.options import ReadOptions
-from repset.tables.cells import Cells, Distinct, decoded, is_text, level_codes, tidy
+from repset.tables.cells import (
+    MISSING_WORDS,
+    Cells,
+    Distinct,
+    decoded,
+    few_texts,
+    is_text,
+    level_codes,
+    tidy,
+)
 from repset.tables.columns import Column, Kind, cell_at, strays
 from repset.tables.date_text import date_readings, dates_among
 from repset.tables.formats import (
@@ -22,7 +32,7 @@ from repset.tables.formats import (
     are_boolean,
     time_step,
 )
-from repset.tables.number_text import number_readings, plain_numbers
+from repset.tables.number_text import number_readings, starts_with_plain_numbers
 from repset.tables.partial_dates import MonthText, partial_date_format
 
 Readings: TypeAlias = dict[Any, tuple[Format | None, Floats]]
@@ -32,7 +42,7 @@ FEW_LEVELS = 10
 _CODE = r"^(?:[A-Z].*\d{3}|\d{5,}[A-Z]{1,2})$"
 _AMOUNT = r"[$£¥€<>]|^(?:USD|EUR|GBP|CHF|Rs|Ca\.|Approx|About|Over|Under)"
 # Every number and date has a digit that follows at most signs, a currency or a month.
-_VALUE_START = r"(?i)^[^a-z]*([a-z]{1,2}\$|[a-z]{3,9})?[^a-z]*\d"
+_VALUE_START = re.compile(r"(?i)^[^a-z]*([a-z]{1,2}\$|[a-z]{3,9})?[^a-z]*\d")
 
 
 @dataclass
@@ -55,12 +65,11 @@ def infer_column(
 
     A column that cannot be read beyond doubt gets a `fault`, which stops only what measures it.
     """
-    column = Column(name, position, Kind.NUMBER)
     if wanted is Kind.CATEGORY or (pa.types.is_dictionary(cells.type) and wanted is None):
-        return _categories(column, cells, *level_codes(cells))
+        return _categories(name, position, cells, *level_codes(cells))
     cells = decoded(cells)
     if is_text(cells):
-        return _text(column, cells, wanted)
+        return _text(name, position, cells, wanted)
     style: Format
     if pa.types.is_temporal(cells.type):
         values = TypedTimes(cells.type).read(cells)
@@ -71,7 +80,9 @@ def infer_column(
         style = TypedNumbers(cells.type)
         values = style.read(cells)
         kind = Kind.BOOLEAN if pa.types.is_boolean(cells.type) else Kind.NUMBER
-    return InferredColumn(replace(column, kind=kind), cells, {None: (style, values)})
+    return InferredColumn(
+        Column(name, position, kind, format=style), cells, {None: (style, values)}
+    )
 
 
 def with_shown_conventions(options: ReadOptions, inferred: Iterable[InferredColumn]) -> ReadOptions:
@@ -96,7 +107,7 @@ def resolve(inferred: InferredColumn, conventions: ReadOptions) -> tuple[Column,
             keys = [True if column.kind is Kind.DATE else "."]
             column = replace(column, fault=column.fault or _doubt(inferred, conventions))
     style, values = inferred.readings[keys[0]]
-    return replace(column, format=style), values
+    return (column if column.format is style else replace(column, format=style)), values
 
 
 def _doubt(inferred: InferredColumn, conventions: ReadOptions) -> str | None:
@@ -128,36 +139,52 @@ def _doubt(inferred: InferredColumn, conventions: ReadOptions) -> str | None:
     )
 
 
-def _categories(column: Column, cells: Cells, levels: Cells, codes: Floats) -> InferredColumn:
-    column = replace(column, kind=Kind.CATEGORY, levels=tuple(levels.to_pylist()))
+def _categories(
+    name: str, position: int, cells: Cells, levels: Cells, codes: Floats
+) -> InferredColumn:
+    column = Column(name, position, Kind.CATEGORY, levels=tuple(levels.to_pylist()))
     return InferredColumn(column, cells, {None: (None, codes)})
 
 
-def _text(column: Column, cells: Cells, wanted: Kind | None) -> InferredColumn:
-    is_plain = all(plain_numbers(cells[:size]) is not None for size in (5, 1000))  # failing is slow
+def _text(name: str, position: int, cells: Cells, wanted: Kind | None) -> InferredColumn:
+    is_plain = starts_with_plain_numbers(cells)
     distinct = Distinct.if_repeating(cells) if is_plain else Distinct.of(cells)
-    inferred = _values(column, cells, distinct, wanted, is_plain)
-    return inferred or _categories(column, cells, *distinct.level_codes())
+    words = set() if is_plain else _only_words(distinct.cells)
+    column, inferred = Column(name, position, Kind.NUMBER), None
+    if words and are_boolean(words):
+        inferred = _read_as(Kind.BOOLEAN, BooleanText(), column, cells, distinct)
+    elif not words or wanted is Kind.NUMBER:
+        inferred = _values(column, cells, distinct, wanted, is_plain)
+    return inferred or _categories(name, position, cells, *distinct.level_codes())
+
+
+def _only_words(cells: Cells) -> set[str]:
+    """At least three of the words, in lower case; but none if a cell may be a number or a date."""
+    if (texts := few_texts(cells)) is not None:
+        words = {text.lower() for text in texts}.difference(MISSING_WORDS)
+        return set() if any(map(_VALUE_START.match, words)) else words
+    text = tidy(cells).drop_null()
+    if pc.match_substring_regex(text, _VALUE_START.pattern).true_count:
+        return set()
+    return set(pc.ascii_lower(text).unique()[:3].to_pylist())
+
+
+def _read_as(
+    kind: Kind, style: Format, column: Column, cells: Cells, distinct: Distinct
+) -> InferredColumn:
+    values = distinct.spread(style.read(distinct.cells))
+    return InferredColumn(replace(column, kind=kind), cells, {None: (style, values)})
 
 
 def _values(
     column: Column, cells: Cells, distinct: Distinct, wanted: Kind | None, is_plain: bool
 ) -> InferredColumn | None:
-    """Text as numbers, dates or booleans, if that is what it mostly is."""
-
-    def read_with(style: Format, kind: Kind) -> InferredColumn:
-        values = distinct.spread(style.read(distinct.cells))
-        return InferredColumn(replace(column, kind=kind), cells, {None: (style, values)})
-
+    """Text as numbers or dates, if that is what it mostly is."""
     if not is_plain:
         words = tidy(distinct.cells).drop_null()
-        if len(words) and not pc.match_substring_regex(words, _VALUE_START).true_count:
-            if are_boolean(set(pc.ascii_lower(words).unique()[:3].to_pylist())):
-                return read_with(BooleanText(), Kind.BOOLEAN)
-            if wanted is not Kind.NUMBER:
-                return None
         if style := partial_date_format(words):
-            return read_with(style, Kind.DATE if style == MonthText() else Kind.NUMBER)
+            kind = Kind.DATE if style == MonthText() else Kind.NUMBER
+            return _read_as(kind, style, column, cells, distinct)
         if len(dates_among(words)) > max(len(words) - 1, 0) / 2:
             column = replace(column, kind=Kind.DATE)
 

@@ -35,7 +35,8 @@ def find_column(key: str | int, names: Sequence[str]) -> int:
 
 def find_columns(keys: Names, names: Sequence[str]) -> list[int]:
     """The positions of one column, of a list of them, or of those that a mask marks."""
-    given = as_list(keys)
+    if not (given := as_list(keys)):
+        return []
     if len(given) == len(names) and all(isinstance(key, bool) for key in given):
         return np.flatnonzero(given).tolist()
     return [find_column(key, names) for key in split_at_commas(given, names)]
@@ -82,6 +83,8 @@ def unused_name(name: str, used: Iterable[str]) -> str:
 def distinct_names(names: Sequence[str]) -> list[str]:
     """The names, with each repeat of one numbered: a, a_2, a_3."""
     given, last_number, distinct = set(names), dict[str, int](), []
+    if len(given) == len(names):
+        return list(names)
     for name in names:
         numbers = count(last_number.get(name, 0) + 1)
         last_number[name] = number = next(

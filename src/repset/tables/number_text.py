@@ -77,6 +77,14 @@ def plain_numbers(cells: Cells) -> Floats | None:
     return values
 
 
+def starts_with_plain_numbers(cells: Cells) -> bool:
+    try:
+        float(next(filter(None, cells[:5].to_pylist()), 0))  # Arrow is slow to fail
+    except ValueError:
+        return False
+    return plain_numbers(cells[:1000]) is not None
+
+
 def number_readings(cells: Cells) -> _Readings:
     """The cells read with each decimal mark that may be theirs; None where they show no mark."""
     return (

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isnan
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from repset.tables.naming import find_columns
 
 WEIGHT_NAME = "sample_weight"
 FOLD_NAME = "fold"
+FIRST_LOOK = 50
 FEW_FOLDS = 20  # of so few, a cut may have left out some
 MIN_COUNTER_ROWS = 50  # on fewer rows, a feature such as a dose may well run from 1 to n
 ENTITY_VALUES = (20, 50)  # an entity has more values than √rows, a bound kept within these
@@ -33,6 +35,7 @@ _ENTITY_NAME = re.compile(
 # What pandas, and an empty first heading, leave of an index. Copies of a row repeat it.
 _INDEX_NAME = re.compile(r"(?i:^unnamed: 0$)|^column 1$|^__index_level_\d+__$")
 _ROW_NAME = re.compile(r"(?i)^(row[\W_]?)?(index|idx|number|no|nr|#)\.?$|^row$|(^|[\W_])key$")
+_FOLD_NAME = re.compile(rf"{FOLD_NAME}(_\d+)?")
 _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(id|zip|plz)$|(zip|post|postal)[\W_]?code$|^postleitzahl$)|[a-z]I[dD]$"
 )
@@ -106,13 +109,19 @@ class Profile:
     @property
     def is_constant(self) -> bool:
         first = self._values[0]
-        parts = self._values[:100], self._values  # the first few settle nearly every column
-        return all((np.isnan(part) if np.isnan(first) else part == first).all() for part in parts)
+        if isnan(first):
+            return bool(np.isnan(self._values).all())
+        return bool(first == self._values[-1] and (self._values == first).all())
 
     @property
-    def starts_with_repeats(self) -> bool:
-        """A quick sign that the values are not all distinct."""
-        return bool((np.diff(np.sort(self._values[:200])) == 0).any())
+    def may_number_rows(self) -> bool:
+        """A quick test on the first values, which nearly every other column fails."""
+        seen = set()
+        for value in self._values[:FIRST_LOOK].tolist():
+            if value in seen or value < 0 or value % 1 > 0:
+                return False
+            seen.add(value)
+        return True
 
     @property
     def is_whole(self) -> bool:
@@ -189,7 +198,7 @@ def _with_role(column: Column, profile: Profile, is_wanted: bool) -> Column:
         enough = profile.n_filled >= max(3, min(profile.n_rows, MIN_COUNTER_ROWS))
         is_distinct = enough and profile.n_distinct == profile.n_filled
         return replace(column, role=Role.IDENTIFIER) if is_distinct else column
-    if re.fullmatch(rf"{FOLD_NAME}(_\d+)?", name) and _numbers_folds(profile):
+    if _FOLD_NAME.fullmatch(name) and _numbers_folds(profile):
         return replace(column, role=Role.FOLD)
     if numbers_rows(profile) and not column.fault:
         return replace(column, role=Role.IDENTIFIER)
@@ -203,7 +212,7 @@ def _numbers_folds(profile: Profile) -> bool:
 
 def numbers_rows(profile: Profile) -> bool:
     """Whether the values are just 0 to n - 1, or 1 to n."""
-    if profile.starts_with_repeats:
+    if not profile.may_number_rows:
         return False
     (low, high), n = profile.extremes, profile.n_filled
     fits = n >= MIN_COUNTER_ROWS and low in (0, 1) and high - low == n - 1

@@ -44,14 +44,18 @@ _TAKERS = {
 }
 
 
-def check_kind(kind: TargetKind, accepted: TargetKind, method: str = "This") -> None:
-    """Refuse a target that a method does not take, and name one that does."""
-    if kind not in accepted:
-        needed = " or ".join(words for each, words in _WORDS.items() if each in accepted)
-        raise InputError(
-            f"{method} needs {needed}, but the target is {_WORDS[kind]}. "
-            f"Give another target, or use another method: {_TAKERS[kind]}."
-        )
+def check_kind(kind: TargetKind, accepted: TargetKind, method: str | None = None) -> None:
+    """Refuse a target that a job does not take. In place of a `method`, name one that does."""
+    if kind in accepted:
+        return
+    needed = " or ".join(words for each, words in _WORDS.items() if each in accepted)
+    if method:
+        remedy = f"Give another target, or use another method: {_TAKERS[kind]}."
+    else:
+        remedy = "Give one target column." if kind in TargetKind.SEVERAL else "Give another target."
+    raise InputError(
+        f"{method or 'This'} needs {needed}, but the target is {_WORDS[kind]}. {remedy}"
+    )
 
 
 def prefers_numbers(accepted: TargetKind) -> bool:

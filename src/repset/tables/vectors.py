@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Array, Floats
-from repset.tables.cells import Cells, blank, floats, in_one_piece, is_text, tidy
+from repset.tables.cells import MISSING_WORDS, Cells, blank, floats, in_one_piece, is_text, tidy
 
-FIRST_LOOK = 100
 MIN_WRITTEN_WIDTH = 8  # shorter ones may be categories, such as the band [0, 10]
 _SEQUENCES = (list, tuple, np.ndarray)
 
@@ -35,7 +34,10 @@ def vector_cells(column: Any) -> Cells | None:
 
 def written_vectors(cells: Cells) -> Cells | None:
     """The same for text such as "[0.1, -0.2, …]", as a CSV file holds vectors."""
-    if not is_text(cells) or not pc.starts_with(cells[:FIRST_LOOK], "[").true_count:
+    if not is_text(cells):
+        return None
+    first = (cells[0].as_py() or "").strip()
+    if first.lower() not in MISSING_WORDS and not first.startswith("["):
         return None
     text = tidy(cells)
     if pc.and_(pc.starts_with(text, "["), pc.ends_with(text, "]")).false_count:
