@@ -12,8 +12,8 @@ from .balancing.knn_und import KNNUndRandom as KNNUndRandom
 from .balancing.mlsmote import MLSMOTE as MLSMOTE
 from .balancing.ncl import NCL as NCL
 from .balancing.near_miss import NearMiss as NearMiss
-from .balancing.random_over import RandomOverSampler as RandomOverSampler
-from .balancing.random_under import RandomUnderSampler as RandomUnderSampler
+from .balancing.random import RandomOverSampler as RandomOverSampler
+from .balancing.random import RandomUnderSampler as RandomUnderSampler
 from .balancing.smote import ADASYN as ADASYN
 from .balancing.smote import SMOTE as SMOTE
 from .balancing.smote import BorderlineSMOTE as BorderlineSMOTE
@@ -100,9 +100,9 @@ from .selection.searches.rmhc import RMHC as RMHC
 from .selection.searches.tabu import TabuSearch as TabuSearch
 from .selection.svm import SVMSelection as SVMSelection
 from .selection.wrong_labels.clean_labels import CleanLabels as CleanLabels
+from .splitting.at_random import ClusterSplit as ClusterSplit
 from .splitting.at_random import RandomSplit as RandomSplit
 from .splitting.at_random import StratifiedSplit as StratifiedSplit
-from .splitting.clusters import ClusterSplit as ClusterSplit
 from .splitting.farthest_first import SPXY as SPXY
 from .splitting.farthest_first import Duplex as Duplex
 from .splitting.farthest_first import KennardStone as KennardStone

@@ -43,6 +43,11 @@ def make_for(
     return make(name, **implied | parameters)
 
 
+def check_takes_model(sampler: Sampler, model: str | None) -> None:
+    if model is not None and "estimator" not in sampler.parameter_names():
+        raise InputError(f"{sampler.name} uses no model. Leave out --model.")
+
+
 def default_cut(has_target: bool, weighted: bool = False) -> str:
     """The method that cuts a table to a size, where none is named."""
     return "guided" if has_target and not weighted else "representative"

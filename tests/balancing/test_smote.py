@@ -209,7 +209,7 @@ def test_both_parents_are_of_one_group(sampler):
 
 @pytest.mark.parametrize("max_scanned", [2, 256])
 def test_neighbours_are_the_nearest_in_the_group_and_a_lone_row_is_copied(max_scanned, monkeypatch):
-    monkeypatch.setattr("repset.balancing.neighborhoods.MAX_SCANNED", max_scanned)
+    monkeypatch.setattr("repset.balancing.interpolation.MAX_SCANNED", max_scanned)
     groups, sampler = EVERY % 3, SMOTE(random_state=0)
     groups[RARE[:4]] = 3, 4, 4, 4
     with pytest.warns(RepsetWarning, match="[34] of the 130 new rows are copies"):

@@ -13,7 +13,7 @@ from repset.neighbors import pairwise
 from repset.registry import SPLITTERS
 from repset.sampler import Rows
 from repset.splitting import Plan, make_splitter, maximin
-from repset.splitting.matching import cells_by_closest_pair, cells_in_chain, cells_in_order
+from repset.splitting.matched import cells_by_closest_pair, cells_in_chain, cells_in_order
 
 pytestmark = pytest.mark.filterwarnings("ignore::repset.RepsetWarning")
 
@@ -253,7 +253,7 @@ def plain_cells(matrix, sizes, next_anchor):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_cells_equal_the_plain_loops(seed, monkeypatch):
-    monkeypatch.setattr("repset.splitting.matching.CELLS_PER_CALL", 7)
+    monkeypatch.setattr("repset.splitting.matched.CELLS_PER_CALL", 7)
     search, rng = plain.search_of(plain.awkward_table(seed, 140)), np.random.default_rng(seed)
     matrix = pairwise(search.points)
     sizes, order = rng.permutation([2, 2, 3, 7] * 10), rng.permutation(140)

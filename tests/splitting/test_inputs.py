@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 import repset
 from repset import InputError, RepsetWarning
 from repset.splitting import Plan
-from repset.splitting.iterative import stratify_labels
+from repset.splitting.strata import stratify_labels
 
 ROWS = np.arange(40)
 

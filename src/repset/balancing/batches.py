@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from repset.arrays import Ints
-from repset.balancing.random_over import RandomOverSampler
-from repset.balancing.random_under import RandomUnderSampler
+from repset.balancing.random import RandomOverSampler, RandomUnderSampler
 from repset.counting import copy_numbers
 from repset.errors import InputError
 from repset.parameters import Seed, generator, parts_of, reseeded

@@ -9,10 +9,10 @@ from repset.balancing.interpolation import (
     Segments,
     draw_quotas,
     draw_segments,
+    neighborhoods_within,
     plain_segments,
     usable_k,
 )
-from repset.balancing.neighborhoods import neighborhoods_within
 from repset.balancing.smote import SMOTE
 from repset.neighbors import pairwise
 from repset.parameters import Between, Count, Share

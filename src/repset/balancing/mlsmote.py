@@ -5,8 +5,13 @@ from typing import Literal
 import numpy as np
 
 from repset.arrays import Ints, Mask
-from repset.balancing.interpolation import draw_segments, interpolate, warn_of_copies
-from repset.balancing.neighborhoods import is_filled, neighborhoods_within
+from repset.balancing.interpolation import (
+    draw_segments,
+    interpolate,
+    is_filled,
+    neighborhoods_within,
+    warn_of_copies,
+)
 from repset.balancing.rare_labels import label_ratio, shortfalls
 from repset.errors import InputError, listing, warn
 from repset.parameters import Count, Seeded

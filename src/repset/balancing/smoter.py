@@ -3,8 +3,13 @@
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.balancing.interpolation import Segments, draw_segments, interpolate, warn_of_copies
-from repset.balancing.neighborhoods import neighborhoods_within
+from repset.balancing.interpolation import (
+    Segments,
+    draw_segments,
+    interpolate,
+    neighborhoods_within,
+    warn_of_copies,
+)
 from repset.counting import apportion
 from repset.errors import InputError
 from repset.parameters import Count, Seeded

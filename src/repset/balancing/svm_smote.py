@@ -10,10 +10,10 @@ from repset.balancing.interpolation import (
     Segments,
     draw_segments,
     enemy_shares,
+    neighborhoods_of,
     plain_segments,
     usable_k,
 )
-from repset.balancing.neighborhoods import neighborhoods_of
 from repset.balancing.smote import SMOTE
 from repset.errors import InputError
 from repset.parameters import Count, Share

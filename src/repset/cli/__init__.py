@@ -11,15 +11,10 @@ import sys
 
 from cyclopts import App, Parameter
 
-from repset.cli.audit import audit
-from repset.cli.balance import balance
-from repset.cli.benchmark import benchmark
-from repset.cli.compare import compare
-from repset.cli.evaluate import evaluate
-from repset.cli.methods import methods
-from repset.cli.prepare import prepare
-from repset.cli.select import select
-from repset.cli.split import split
+from repset.cli.choosing import balance, select, split
+from repset.cli.console import tell
+from repset.cli.evaluating import benchmark, evaluate, prepare
+from repset.cli.inspecting import audit, compare, methods
 from repset.errors import InputError
 from repset.runtime.stopping import stoppable
 
@@ -47,8 +42,6 @@ def main() -> None:
         with stoppable():
             app(sys.argv[1:])
     except (InputError, MemoryError) as error:
-        from repset.cli.console import tell
-
         remedy = "There is not enough memory. Use fewer rows or columns."
         tell(f"Error: {error if isinstance(error, InputError) else remedy}", "red")
         sys.exit(1)

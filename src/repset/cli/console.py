@@ -12,12 +12,9 @@ from rich.markup import escape
 from rich.progress import Progress
 
 from repset.errors import RepsetWarning
-from repset.jobs.output_plan import warnings_in_reports
-from repset.report.as_json import to_json
 from repset.report.document import Document
 from repset.report.terminal import plain, show
 from repset.runtime.progress import Advance, progress_display
-from repset.runtime.result import SummaryWarning
 
 QUIET_SECONDS = 0.5
 WIDTH_IN_A_FILE = 200
@@ -32,7 +29,10 @@ def tell(message: str, style: str = "") -> None:
 
 def run(job: Callable[[], Document], as_json: bool) -> None:
     """Do a job, with its progress and warnings in view, and print its result."""
+    from repset.jobs.output_plan import warnings_in_reports
+    from repset.report.as_json import to_json
     from repset.runtime.compiling import on_first_compile
+    from repset.runtime.result import SummaryWarning
 
     shown: dict[str, bool] = {}  # each warning, and whether it is repset's own
 

@@ -28,7 +28,7 @@ from repset.errors import InputError, warn
 from repset.options import Names
 from repset.sampler import Sampler
 from repset.splitting import Plan, Splitter, make_splitter
-from repset.splitting.sizes import DEFAULT_SIZES, Size
+from repset.splitting.partition import DEFAULT_SIZES, Size
 from repset.tables import Role
 from repset.tables.cells import decoded
 from repset.tables.naming import as_list, find_column

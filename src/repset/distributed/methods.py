@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from repset.arrays import Array, Ints
 from repset.balancing.knn_und import OverlapSampler
-from repset.balancing.random_under import RandomUnderSampler
+from repset.balancing.random import RandomUnderSampler
 from repset.balancing.smote import SMOTE
 from repset.distributed.draws import deal
 from repset.distributed.guided import choose_guided

@@ -18,9 +18,9 @@ from repset.distributed.times import count_undated, read_times
 from repset.errors import InputError, unnumbered_rows, warn
 from repset.options import Names
 from repset.splitting import Splitter
+from repset.splitting.base import settle
 from repset.splitting.copies import copy_codes
 from repset.splitting.leaks import Leak, group_leak, may_join, time_leak
-from repset.splitting.request import settle
 from repset.tables import Data, Role, TargetKind
 from repset.tables.data import is_declined, read_data
 from repset.tables.hashing import Hashes

@@ -12,10 +12,10 @@ from repset.balancing.interpolation import (
     BETWEEN_NEIGHBORS,
     draw_segments,
     interpolate,
+    neighborhoods_of,
     refuse_lone_rows,
     usable_k,
 )
-from repset.balancing.neighborhoods import neighborhoods_of
 from repset.balancing.smote import SMOTE
 from repset.counting import apportion
 from repset.distributed.partitions import container_of, rows_marked

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from repset.arrays import Int, Ints
-from repset.balancing.random_under import RandomUnderSampler
+from repset.balancing.random import RandomUnderSampler
 from repset.classifiers.base import WeightedClassifier
 from repset.classifiers.c45 import C45Classifier
 from repset.counting import apportion

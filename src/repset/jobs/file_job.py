@@ -1,16 +1,31 @@
-"""What the commands that turn one table into others have in common."""
+"""Balancing, selecting from or splitting one file, into others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
-from repset.jobs.output_plan import OutputPlan
+from repset.comparing.energy import split_percentile
+from repset.errors import InputError, warn
+from repset.jobs.output_plan import OutputPlan, Writer
 from repset.options import AS_FOUND, ReadOptions
-from repset.tables import Role, Target, TargetKind
+from repset.report.document import Document
+from repset.report.sampling import sampling_summary
+from repset.report.splitting import split_summary
+from repset.sampler import Sampler
+from repset.splitting import Partition, Plan, Splitter
+from repset.splitting.base import TARGET_KINDS, DesignedSplitter, check_makes_folds, settle
+from repset.splitting.partition import UNUSED, parse_sizes, part_names
+from repset.tables import Role, Target, TargetKind, target_of
 from repset.tables.dataset import Dataset, read_dataset
-from repset.tables.files import check_writable_format, write_file
+from repset.tables.files import check_writable_format, extension, is_table_file, write_file
+from repset.tables.naming import find_name, unused_name
+from repset.tables.roles import FOLD_NAME, WEIGHT_NAME
+
+ENERGY_ROWS = 10_000  # a sample suffices where no rows were matched
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +45,103 @@ class FileJob:
     options: ReadOptions = AS_FOUND
     record: Path | None = None
     report: Path | None = None
+    seed: int = 0
     force: bool = False
 
-    def plan(self, files: Sequence[Path]) -> OutputPlan:
+    def sample(
+        self, sampler: Sampler, weights: str | None = None, model: str | None = None
+    ) -> Document:
+        """Write the rows that `sampler` chooses, and summarise them.
+
+        `weights` names a new column for the weights that the sampler gives its rows, and `model`
+        the estimator that it is to use.
+        """
+        check_writable_format(self.out)
+        outputs = self._plan([self.out])
+        # A sampler refuses several targets by its own name.
+        dataset = self._read(sampler.target_kinds | TargetKind.SEVERAL)
+        if model is not None:
+            from repset.evaluation.candidates import make_model
+
+            sampler.set_params(estimator=make_model(model, target_of(dataset.data).is_numeric))
+        if weights is not None:
+            _check_new_column(weights, dataset)
+        result = sampler.resample(dataset.data, strict=True)
+        if weights is not None and result.weights is None:
+            remedy = "Leave out --weights, or use --keep alone."
+            raise InputError(f"{sampler.name} gives its rows no weights. {remedy}")
+        is_known = weights in (None, WEIGHT_NAME, *dataset.names(Role.WEIGHT))
+        if not is_known and extension(self.out) != ".parquet":  # which marks the column
+            warn(
+                f"To read {weights!r} back as weights, give --sample-weight {weights}. A column "
+                f"named {WEIGHT_NAME} needs no option."
+            )
+        return outputs.write(
+            sampling_summary(sampler, dataset.data, result, dataset.columns, dataset.notes),
+            {
+                self.out: lambda to: dataset.write(result, to, weights=weights),
+                self.record: lambda to: _write_record(sampler.record_, dataset, to, result.target),
+            },
+        )
+
+    def split(
+        self,
+        splitter: Splitter,
+        sizes: str | None,
+        folds: int | None,
+        group_copies: bool | None = None,
+    ) -> Document:
+        """Write the parts or folds of a file, and summarise them."""
+        asked, suffix = parse_sizes(sizes), extension(self.path)
+        if folds is None:
+            files = part_files(self.out, part_names(len(asked)), suffix)
+        elif sizes is not None:
+            raise InputError("Folds are of equal size. Give --sizes or --folds, not both.")
+        elif self.gap is not None:
+            raise InputError("Folds hold every row, so they have no gap. Give --gap with --sizes.")
+        else:
+            check_makes_folds(splitter)
+            files = [self.out if is_table_file(self.out) else self.out / f"folds{suffix}"]
+        outputs = self._plan(files)
+        dataset = self._read(TARGET_KINDS)
+
+        data, notes = dataset.data, list(dataset.notes)
+        plan = Plan.of_sizes(asked, len(data)) if folds is None else Plan.of_folds(folds, len(data))
+        named = None if self.guards else splitter
+        found = settle(data, named, self.gap, self.stratify, group_copies)
+        data = found.data
+        partition = splitter.partition(data, plan)
+        if not self.guards:
+            partition.warn_of_copies(data)
+        writers: dict[Path | None, Writer] = {
+            self.record: lambda to: _write_record(_record(partition), dataset, to)
+        }
+        if folds is None:
+            for file, rows in zip(files, partition.parts, strict=True):
+                writers[file] = partial(dataset.write, data.take(rows))
+        else:
+            name = unused_name(FOLD_NAME, data.table.container.labels)
+            added = {name: pa.array(partition.part_of + 1)}
+            writers[files[0]] = partial(dataset.write, data, added=added)
+            notes.append(f"The column {name!r} numbers the folds from 1. It is not a feature.")
+        measured = data.measurable()
+        energy = None
+        if measured is not None:
+            most_rows = None if isinstance(splitter, DesignedSplitter) else ENERGY_ROWS
+            energy = split_percentile(measured, partition.parts, self.seed, most_rows)
+        summary = split_summary(
+            splitter, data, partition, energy, files, dataset.columns, notes, found.leaks
+        )
+        return outputs.write(summary, writers)
+
+    def _plan(self, files: Sequence[Path]) -> OutputPlan:
         """Refuse, before any work, outputs that could not be written."""
         if self.record is not None:
             check_writable_format(self.record)
         outputs = [*files, self.record]
         return OutputPlan(self.command, [self.path], outputs, report=self.report, force=self.force)
 
-    def read(self, accepted: TargetKind) -> Dataset:
+    def _read(self, accepted: TargetKind) -> Dataset:
         return read_dataset(
             self.path,
             self.target,
@@ -51,7 +153,7 @@ class FileJob:
         )
 
 
-def write_record(
+def _write_record(
     record: pa.Table, dataset: Dataset, path: Path, result: Target | None = None
 ) -> None:
     """Write a record of rows, with each one's identifiers, group and label to know it by.
@@ -73,3 +175,37 @@ def write_record(
             heading = f"input_{name}" if name in record.column_names else name
             record = record.append_column(heading, cells)
     write_file(record, path)
+
+
+def _check_new_column(name: str, dataset: Dataset) -> None:
+    if not name.strip():
+        raise InputError(f"--weights takes the name of the column to add, such as {WEIGHT_NAME}.")
+    others = [c.name for c in dataset.data.table.columns if c.role is not Role.WEIGHT]
+    if find_name(name, others) is not None:
+        raise InputError(f"The table already has a column {name!r}. Give --weights another name.")
+
+
+def part_files(folder: Path, names: Sequence[str], suffix: str) -> list[Path]:
+    """A file for each part, in a folder that holds no other part of an earlier split."""
+    if is_table_file(folder) and not folder.is_dir():
+        raise InputError(f"--out is a folder for the parts, but {folder} is named like a file.")
+    files = [folder / f"{name}{suffix}" for name in names]
+    for pattern in (*part_names(3), "part-[0-9]*"):
+        if others := set(folder.glob(pattern + suffix)) - set(files):
+            raise InputError(
+                f"{min(others)} is not a part of this split, and would overlap with those that "
+                "are. Remove it, or choose another folder."
+            )
+    return files
+
+
+def _record(partition: Partition) -> pa.Table:
+    """Each row's part, and its turn in that part."""
+    turns = np.zeros_like(partition.part_of)
+    for rows in partition.picks:
+        turns[rows] = np.arange(1, len(rows) + 1)
+    is_unused, names = partition.part_of == UNUSED, partition.plan.names
+    parts = pa.array([*names, "unused"]).take(np.where(is_unused, len(names), partition.part_of))
+    return pa.table(
+        {"row": np.arange(len(turns)), "part": parts, "pick": pa.array(turns, mask=is_unused)}
+    )

@@ -23,7 +23,7 @@ from repset.report.document import Document
 from repset.report.partitioned import choice_summary, split_summary
 from repset.sampler import Sampler
 from repset.splitting import Plan, Splitter
-from repset.splitting.sizes import parse_sizes
+from repset.splitting.partition import parse_sizes
 from repset.tables import Data
 from repset.tables.files import FolderOutputs, is_table_file
 from repset.tables.naming import find_column, find_name, split_at_commas

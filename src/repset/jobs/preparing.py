@@ -28,16 +28,16 @@ from repset.evaluation.scheme import (
 from repset.evaluation.settings import RunSettings, folds_or_cv
 from repset.evaluation.verdict import CHANCE, NONE, THRESHOLD, Outcome
 from repset.evaluation.verdict_text import worded
+from repset.jobs.file_job import part_files
 from repset.jobs.output_plan import OutputPlan, Writer
 from repset.jobs.run_record import run_record
-from repset.jobs.splitting import part_files
 from repset.options import DecimalMark, Names, ReadOptions
 from repset.report.as_json import to_json
 from repset.report.preparation import preparation_summary
 from repset.sampler import Sampler
 from repset.splitting import Plan
 from repset.splitting.at_random import StratifiedSplit
-from repset.splitting.sizes import DEFAULT_SIZES, Size, part_names
+from repset.splitting.partition import DEFAULT_SIZES, Size, part_names
 from repset.tables import Data
 from repset.tables.dataset import Dataset, input_files, is_path, read_dataset
 from repset.tables.files import extension

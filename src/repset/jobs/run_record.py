@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from repset.evaluation.experiment import Experiment
-from repset.splitting.sizes import Size
+from repset.splitting.partition import Size
 from repset.tables.dataset import input_files, is_path
 
 PACKAGES = ("repset", "numpy", "scipy", "scikit-learn", "numba", "pyarrow")

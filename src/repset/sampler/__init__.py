@@ -7,8 +7,7 @@ from repset.parameters import Count, Seeded
 from repset.sampler.base import DistanceSampler, Sampler
 from repset.sampler.chain import Chain
 from repset.sampler.choice import Choice, Synthetic
-from repset.sampler.class_counts import ClassCounts
-from repset.sampler.rows import Rows
+from repset.sampler.rows import ClassCounts, Rows
 from repset.sampler.strategy import Cleaner, OverSampler, UnderSampler
 
 __all__ = [

@@ -1,20 +1,18 @@
 """The base class of every method that removes or adds rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from sklearn.base import OneToOneFeatureMixin
-from sklearn.utils import TargetTags
+from sklearn.utils import InputTags, Tags, TargetTags
 
 from repset.arrays import Array, Ints
 from repset.errors import InputError, listing, warn
 from repset.parameters import DistanceParameters, TableParameters
 from repset.sampler.choice import Choice
-from repset.sampler.class_counts import ClassCounts
-from repset.sampler.rows import Rows
-from repset.sampler.tags import SamplerTags
+from repset.sampler.rows import ClassCounts, Rows
 from repset.tables import (
     Column,
     Data,
@@ -28,6 +26,25 @@ from repset.tables import (
 )
 
 Job: TypeAlias = Literal["balance", "select"]
+
+
+@dataclass
+class TableTags(InputTags):
+    sparse: bool = True
+    string: bool = True
+    allow_nan: bool = True
+    dataframe: bool = True
+
+
+@dataclass
+class IndexTags:
+    sample_indices: bool = True
+
+
+@dataclass
+class SamplerTags(Tags):
+    input_tags: TableTags = field(default_factory=TableTags)
+    sampler_tags: IndexTags = field(default_factory=IndexTags)
 
 
 class Sampler(TableParameters):

@@ -12,8 +12,7 @@ from repset.counting import to_fraction
 from repset.errors import InputError, counted, listing, warn
 from repset.parameters import Share
 from repset.sampler.base import Sampler
-from repset.sampler.class_counts import ClassCounts
-from repset.sampler.rows import Rows
+from repset.sampler.rows import ClassCounts, Rows
 from repset.tables.table import MAX_DENSE_CELLS
 
 MAX_SYNTHETIC_ROWS = 20_000_000

@@ -5,7 +5,7 @@ import numpy as np
 from repset.arrays import Ints, Mask
 from repset.errors import listing, warn
 from repset.sampler import Rows
-from repset.splitting.iterative import stratify_labels
+from repset.splitting.strata import stratify_labels
 
 SURE_ROWS = 2  # a label that is due fewer is given one before the draw
 

@@ -1,5 +1,6 @@
 """The base class of every split: sizes, classes and groups."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,15 +10,19 @@ import numpy as np
 from repset.arrays import Array, Ints
 from repset.errors import InputError, listing, warn
 from repset.neighbors import Search
+from repset.options import AS_FOUND, ReadOptions
 from repset.parameters import DistanceParameters, TableParameters
 from repset.registry import SPLITTERS
 from repset.sampler import Rows
 from repset.space.centers import central_members
 from repset.splitting.by_time import split_by_time
 from repset.splitting.groups import even_out, group_codes, main_classes, members_of
-from repset.splitting.partition import Partition, part_numbers
-from repset.splitting.sizes import Plan
+from repset.splitting.leaks import Guarded, guard
+from repset.splitting.partition import Partition, Plan, part_numbers
+from repset.splitting.strata import stratified_by
 from repset.tables import Data, Target, TargetKind, read_data
+from repset.tables.containers import open_container
+from repset.tables.time import Gap
 
 TARGET_KINDS = TargetKind.ANY | TargetKind.SEVERAL
 
@@ -91,10 +96,7 @@ class Splitter(TableParameters):
 
     def read(self, X: Any, y: Any = None, groups: Any = None, time: Any = None) -> Data:
         self.check_parameters()
-        if isinstance(X, Data):
-            return X
-        options = self.read_options()
-        return read_data(X, y, None, groups, time=time, accepted=TARGET_KINDS, options=options)
+        return read_input(X, y, groups, time, self.read_options())
 
     def partition(self, data: Data, plan: Plan) -> Partition:
         """Divide data that has been read into the parts of `plan`. Data with a time goes by it."""
@@ -183,6 +185,17 @@ def make_splitter(
     return cls.checked(cls.name, own)
 
 
+def read_input(
+    X: Any, y: Any = None, groups: Any = None, time: Any = None, options: ReadOptions = AS_FOUND
+) -> Data:
+    """What a user gives to be split, which may be anything that has a length."""
+    if isinstance(X, Data):
+        return X
+    return read_data(
+        _as_table(X), y, None, groups, time=time, accepted=TARGET_KINDS, options=options
+    )
+
+
 def check_makes_folds(splitter: Splitter) -> None:
     if not splitter.makes_folds:
         others = listing(name for name, cls in SPLITTERS.items() if cls.makes_folds)
@@ -221,3 +234,39 @@ def warn_of_absent_classes(classes: Array, absent: list[Ints], plan: Plan) -> No
                 f"The {name} part has no row of class {listing(classes[labels].tolist())}, which "
                 f"therefore cannot be {effects[name]}."
             )
+
+
+def settle(
+    data: Data,
+    method: str | Splitter | None,
+    gap: Gap = None,
+    stratify: Any = None,
+    group_copies: bool | None = None,
+) -> Guarded:
+    """Apply the rule against leaks, as far as the user has left the choice open."""
+    name = getattr(method, "name", method)
+    if (data.time is not None or gap is not None) and (method is not None or stratify is not None):
+        other = "stratify" if method is None else f"The method {name}"
+        raise InputError(f"{other} takes no account of time. Give it or a time, not both.")
+    if stratify is not None and str(name).lower() not in ("none", "stratified"):
+        raise InputError(f"stratify is for the stratified split, not for {name}.")
+    if group_copies is not None:
+        data = data.settling("copies")
+    if stratify is None:
+        return guard(data, gap) if method is None else Guarded(data)
+    found = guard(data.settling("time")) if method is None else Guarded(data)
+    return replace(found, data=stratified_by(found.data, stratify))
+
+
+def _as_table(X: Any) -> Any:
+    """X or, if it is no table but has a length, the numbers of its rows."""
+    if hasattr(X, "columns") or not hasattr(X, "__len__") or isinstance(X, str | Mapping):
+        return X
+    if isinstance(X, list | tuple) or hasattr(X, "shape") or hasattr(X, "__array__"):
+        try:
+            open_container(X)
+        except (ValueError, TypeError):
+            pass
+        else:
+            return X
+    return np.arange(len(X))[:, None]

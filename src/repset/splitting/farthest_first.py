@@ -9,8 +9,7 @@ from repset.neighbors import Search, farthest_pair
 from repset.parameters import Between
 from repset.space import Space
 from repset.splitting.base import DesignedSplitter, Stratum
-from repset.splitting.blend import Blend
-from repset.splitting.maximin import grow_parts
+from repset.splitting.maximin import Blend, grow_parts
 from repset.tables import read_table
 
 

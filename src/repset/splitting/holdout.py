@@ -14,10 +14,9 @@ from repset.counting import apportion, as_rows
 from repset.errors import InputError, counted, warn
 from repset.options import DecimalMark, Names
 from repset.parameters import Seed, generator
-from repset.splitting.base import TARGET_KINDS, Splitter, make_splitter
+from repset.splitting.base import TARGET_KINDS, Splitter, make_splitter, read_input, settle
 from repset.splitting.leaks import Guarded
-from repset.splitting.request import as_table, settle
-from repset.splitting.sizes import DEFAULT_SIZES, Plan, Size
+from repset.splitting.partition import DEFAULT_SIZES, Plan, Size
 from repset.tables import Table, Target, read_target
 from repset.tables.containers import open_container
 from repset.tables.grouping import names_columns
@@ -89,7 +88,7 @@ def split(
         day_first=day_first,
         **parameters,
     )
-    data = splitter.read(as_table(X), y, groups, time)
+    data = read_input(X, y, groups, time, splitter.read_options())
     plan = Plan.of_sizes(sizes, len(data))
     return _parts(splitter, settle(data, method, gap, stratify, group_copies), plan, method)
 
@@ -150,17 +149,17 @@ def train_test_split(
         day_first=day_first,
         **parameters,
     )
-    table = as_table(X)
-    data = make(False).read(table, None, groups, time)
+    splitter = make(y is not None or stratify is not None)
+    data = read_input(X, None, groups, time, splitter.read_options())
     for array in arrays[1:]:
         _check_rows(array, data.table)
     if y is not None and (stratify is None or names_columns(stratify, len(data))):
         data = replace(data, target=_target(y, data.table, is_needed=method is not None))
-    splitter = make(data.target is not None or stratify is not None)
+        if data.target is None and stratify is None:
+            splitter = make(False)
     plan = holdout_plan(train_size, test_size, len(data))
-    train, *_, test = _parts(
-        splitter, settle(data, method, gap, stratify, group_copies), plan, method
-    )
+    found = settle(data, method, gap, stratify, group_copies)
+    train, *_, test = _parts(splitter, found, plan, method)
     if shuffle:
         train, test = map(generator(random_state).permutation, (train, test))
     return [_take(array, rows) for array in arrays for rows in (train, test)]
@@ -191,10 +190,8 @@ def _parts(splitter: Splitter, found: Guarded, plan: Plan, method: object) -> li
 
 
 def _check_rows(array: Any, table: Table) -> None:
-    if is_pandas(array):
-        row_cells(
-            array if array.ndim == 1 else array.iloc[:, 0], table, "target"
-        )  # checks its index
+    if is_pandas(array):  # whose index must match too
+        row_cells(array if array.ndim == 1 else array.iloc[:, 0], table, "target")
     elif (n_rows := array.shape[0] if hasattr(array, "shape") else len(array)) != len(table):
         raise InputError(
             f"The table has {len(table):,} rows but another array has {n_rows:,}. "

@@ -8,16 +8,14 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.errors import InputError, warn
-from repset.options import Names
+from repset.options import AS_FOUND, Names, ReadOptions
 from repset.parameters import Between, Count, Parameters, Seeded, generator
-from repset.splitting.base import Splitter, check_makes_folds, make_splitter
+from repset.splitting.base import Splitter, check_makes_folds, make_splitter, read_input, settle
 from repset.splitting.by_time import forward_folds
 from repset.splitting.groups import group_codes, members_of
 from repset.splitting.holdout import holdout_plan
 from repset.splitting.leaks import guard, only_date
-from repset.splitting.partition import Partition
-from repset.splitting.request import as_table, settle
-from repset.splitting.sizes import Plan
+from repset.splitting.partition import Plan
 from repset.tables import Data
 from repset.tables.data import is_declined
 from repset.tables.time import Gap, Time
@@ -30,6 +28,9 @@ class Scheme(Parameters):
 
     # Asks for groups where scikit-learn routes metadata.
     __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
         raise NotImplementedError
@@ -46,8 +47,8 @@ class TimedScheme(Scheme):
     time: Any = None
     groups: Names = None
 
-    def _read(self, reader: Splitter, X: Any, y: Any, groups: Any) -> Data:
-        return reader.read(as_table(X), y, self.groups if groups is None else groups, self.time)
+    def _read(self, X: Any, y: Any, groups: Any, options: ReadOptions = AS_FOUND) -> Data:
+        return read_input(X, y, self.groups if groups is None else groups, self.time, options)
 
 
 class MethodScheme(Seeded, TimedScheme):
@@ -69,7 +70,7 @@ class MethodScheme(Seeded, TimedScheme):
             splitter.random_state = generator(splitter.random_state)
         elif repeats > 1:
             raise InputError(f"{splitter.name} gives the same split every time. Ask for only one.")
-        data = settle(self._read(splitter, X, y, groups), self.method).warn()
+        data = settle(self._read(X, y, groups, splitter.read_options()), self.method).warn()
         if data.time is not None and repeats > 1:
             warn("A split by time leaves nothing to chance, so its repeats are all the same.")
         return splitter, data
@@ -96,18 +97,13 @@ class KFold(MethodScheme):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits * self.n_repeats
 
-    def partitions(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Partition]:
-        """The folds of each repeat."""
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
         splitter, data = self._prepare(X, y, groups, self.n_repeats)
         check_makes_folds(splitter)
         for _ in range(self.n_repeats):
-            yield splitter.partition(data, Plan.of_folds(self.n_splits, len(data)))
-
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
-        for partition in self.partitions(X, y, groups):
+            folds = splitter.partition(data, Plan.of_folds(self.n_splits, len(data))).part_of
             for fold in range(self.n_splits):
-                is_tested = partition.part_of == fold
-                yield np.flatnonzero(~is_tested), np.flatnonzero(is_tested)
+                yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
 
 class TimeFolds(TimedScheme):
@@ -129,11 +125,8 @@ class TimeFolds(TimedScheme):
     n_splits: Count = field(default=5, kw_only=False)
     gap: Gap = None
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return self.n_splits
-
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
-        yield from forward_folds(self.timed(self._read(Splitter(), X, y, groups)), self.n_splits)
+        yield from forward_folds(self.timed(self._read(X, y, groups)), self.n_splits)
 
     def timed(self, data: Data) -> Data:
         """The data with the time, the gap and the groups that these folds go by."""
@@ -160,9 +153,6 @@ class RepeatedHoldout(MethodScheme):
     test_size: float | None = None
     train_size: float | None = None
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return self.n_splits
-
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
         splitter, data = self._prepare(X, y, groups, self.n_splits)
         plan = holdout_plan(self.train_size, self.test_size, len(data))
@@ -175,11 +165,11 @@ class LeaveOneOut(Scheme):
     """Test each row, or each group, on its own."""
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return len(_units(_read(X, None, groups)))
+        return int(_unit_codes(read_input(X, groups=groups)).max()) + 1
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
-        data = _read(X, None, groups)
-        for test in _units(data):
+        data = read_input(X, groups=groups)
+        for test in members_of(_unit_codes(data)):
             yield np.delete(np.arange(len(data)), test), test
 
 
@@ -194,12 +184,9 @@ class Bootstrap(Seeded, Scheme):
 
     n_splits: Count = field(default=200, kw_only=False)
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return self.n_splits
-
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
         self.check_parameters()
-        data = _read(X, y, groups)
+        data = read_input(X, y, groups)
         order, rng = data.canonical_order(), generator(self.random_state)
         units = np.empty_like(order)
         units[order] = _unit_codes(data.take(order))
@@ -209,14 +196,6 @@ class Bootstrap(Seeded, Scheme):
             while draws.all():
                 draws = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
             yield np.arange(len(data)).repeat(draws), np.flatnonzero(draws == 0)
-
-
-def _read(X: Any, y: Any, groups: Any) -> Data:
-    return Splitter().read(as_table(X), y, groups)
-
-
-def _units(data: Data) -> list[Ints]:
-    return members_of(_unit_codes(data))
 
 
 def _unit_codes(data: Data) -> Ints:
