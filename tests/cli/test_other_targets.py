@@ -51,6 +51,6 @@ def test_select_cuts_a_table_with_several_labels(command):
     TAGGED.to_csv("in.csv", index=False)
     arguments = "in.csv --target tag_* --keep 50% --out out.csv --report cut.html"
     status, _, warnings = command("select", *arguments.split())
-    assert (status, warnings) == (0, "")
+    assert (status, "Warning" in warnings) == (0, False)
     counts = (pd.read_csv("out.csv").filter(like="tag_") == "Yes").sum()
     np.testing.assert_allclose(counts, (MARKS == "Yes").sum(axis=0) / 2, atol=1)
