@@ -14,8 +14,7 @@ from repset import InputError
 from repset.distributed import Sharded, guided, overlap, resample
 from repset.distributed.frames import FramePartitions
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.shuffle import pieces, shuffle
-from repset.distributed.tasks import fetch, task
+from repset.distributed.tasks import fetch, pieces, shuffle, task
 from repset.selection.guided.pool import Pool, Request
 from repset.tables import read_data
 

@@ -187,3 +187,12 @@ def test_a_numeric_target_is_spread_evenly_and_none_is_needed(table):
     assert np.ptp(np.histogram(parts[2].a, tenths)[0]) <= 2
     parts, _ = parts_of(table)
     assert list(map(len, parts)) == list(map(len, repset.split(table)))
+
+
+@pytest.mark.usefixtures("at_any_size")
+def test_copies_that_differ_in_a_stamp_stay_together(table):
+    table = table.assign(c=table.a.round(), d=table.b.round())
+    table.loc[1000:, [*"abcd"]] = table.loc[:199, [*"abcd"]].to_numpy()
+    table["loaded"] = pd.date_range("2024", periods=N_ROWS, freq="min")
+    parts, _ = parts_of(table, "y")
+    assert (divided(parts, "a", "b"), has_usual_sizes(parts)) == (0, True)

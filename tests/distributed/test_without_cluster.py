@@ -151,7 +151,7 @@ def test_without_dask_the_command_names_the_extra(command, monkeypatch):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(command, table, monkeypatch):
-    monkeypatch.setattr("repset.distributed.cluster.PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("repset.distributed.cluster.TIMEOUT_SECONDS", 0.2)
     table.to_parquet("in.parquet")
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))

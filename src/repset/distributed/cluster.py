@@ -13,7 +13,7 @@ from repset.errors import InputError
 from repset.runtime.threads import thread_count
 
 LOOPBACK = "127.0.0.1"
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 
 @contextmanager
@@ -47,10 +47,10 @@ def local_cluster(workers: int, **options: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def joined(address: str) -> Iterator[Any]:
+def connected(address: str) -> Iterator[Any]:
     """A client of the user's scheduler, which runs on afterwards."""
     try:
-        client = Client(address, timeout=PATIENCE_SECONDS)
+        client = Client(address, timeout=TIMEOUT_SECONDS)
     except (OSError, ValueError):
         raise InputError(
             f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` "
@@ -58,7 +58,7 @@ def joined(address: str) -> Iterator[Any]:
         ) from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+            client.wait_for_workers(1, timeout=TIMEOUT_SECONDS)
         except TimeoutError:
             raise InputError(
                 f"The scheduler has no workers. Start some with `dask worker {address}`."

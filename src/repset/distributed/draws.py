@@ -8,7 +8,7 @@ So the draw does not depend on where the partitions begin and end.
 import numpy as np
 
 from repset.arrays import Array, Ints
-from repset.distributed.tasks import Task, keep, task
+from repset.distributed.tasks import Task, each, keep
 from repset.tables.hashing import mix
 
 ROUNDS = 12
@@ -21,8 +21,7 @@ def deal(labels: list[Task], tally: Ints, quotas: Ints, rng: np.random.Generator
     """
     keys = rng.integers(2**64, size=(len(quotas), ROUNDS), dtype=np.uint64)
     totals, befores = tally.sum(axis=0), tally.cumsum(axis=0) - tally
-    parts = zip(labels, befores, strict=True)
-    return keep([task(_deal, part, before, totals, quotas, keys) for part, before in parts])
+    return keep(each(_deal, labels, list(befores), totals, quotas, keys))
 
 
 def draw(labels: list[Task], tally: Ints, sizes: Ints, rng: np.random.Generator) -> list[Task]:
@@ -31,16 +30,13 @@ def draw(labels: list[Task], tally: Ints, sizes: Ints, rng: np.random.Generator)
     Unlike `deal`, this works only on the rows that it draws.
     """
     keys = rng.integers(2**64, size=(len(sizes), ROUNDS), dtype=np.uint64)
-    befores, places = tally.cumsum(axis=0) - tally, {}
+    befores = tally.cumsum(axis=0) - tally
+    places: list[dict[int, Ints]] = [{} for _ in labels]
     for label in np.flatnonzero(sizes).tolist():
         drawn = np.sort(shuffled(np.arange(sizes[label]), int(tally[:, label].sum()), keys[label]))
-        places[label] = np.split(drawn, np.searchsorted(drawn, befores[1:, label]))
-    return [
-        task(
-            _positions, part, {label: own[at] - befores[at, label] for label, own in places.items()}
-        )
-        for at, part in enumerate(labels)
-    ]
+        for at, own in enumerate(np.split(drawn, np.searchsorted(drawn, befores[1:, label]))):
+            places[at][label] = own - befores[at, label]
+    return each(_positions, labels, places)
 
 
 def _positions(labels: Ints, places: dict[int, Ints]) -> Ints:
@@ -65,11 +61,14 @@ def shuffled(places: Ints, size: int, keys: Array) -> Ints:
     that land past the end.
     """
     half = max(3, (size.bit_length() + 1) // 2)
-    mask, result, moving = 2**half - 1, places.astype(np.uint64), np.arange(len(places))
+    mask, halves = 2**half - 1, np.arange(2**half, dtype=np.uint64)
+    # A round looks up each half, of which there are far fewer than places.
+    rounds = mix(keys.repeat(len(halves)), np.tile(halves, len(keys))) & mask
+    result, moving = places.astype(np.int64), np.arange(len(places))
     while len(moving):
         left, right = result[moving] >> half, result[moving] & mask
-        for key in keys:
-            left, right = right, left ^ mix(np.full_like(right, key), right) & mask
-        result[moving] = left << half | right
+        for scrambled in rounds.view(np.int64).reshape(len(keys), -1):
+            left, right = right, left ^ scrambled.take(right)
+        result[moving] = (left << half) | right
         moving = moving[result[moving] >= size]
-    return result.astype(np.int64)
+    return result

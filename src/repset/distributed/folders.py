@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow.fs import FileType
 
 from repset.distributed.partitions import Partitions
-from repset.distributed.tasks import Task, shared, task
+from repset.distributed.tasks import Task, each, shared
 from repset.distributed.urls import FAILURES, REQUESTS_AT_ONCE, UNFINISHED, Place, Url, open_parquet
 from repset.errors import InputError, listing, warn
 from repset.tables import Role
@@ -51,9 +51,8 @@ class RowGroups(NamedTuple):
 
     @property
     def title(self) -> str:
-        return (
-            f"{self.path}, from row group {self.numbers[0]}" if self.numbers[0] else str(self.path)
-        )
+        first = self.numbers[0]
+        return f"{self.path}, from row group {first}" if first else str(self.path)
 
 
 class ParquetPartitions(Partitions):
@@ -68,15 +67,11 @@ class ParquetPartitions(Partitions):
             self._open(path if isinstance(path, Url) else path.resolve())
         except (InputError, *FAILURES) as error:
             raise InputError(f"Cannot read {path}. {error}") from None
-        super().__init__(
-            self.schema.empty_table(),
-            [run.title for run in self._runs],
-            [run.n_rows for run in self._runs],
-        )
+        titles, sizes = zip(*((run.title, run.n_rows) for run in self._runs), strict=True)
+        super().__init__(self.schema.empty_table(), titles, sizes)
         index = dict.fromkeys(index_names(self.schema), Role.IDENTIFIER)
         declared = declared_columns(TableFile(self.empty)) | index
         self.declared = {self.names.index(name): what for name, what in declared.items()}
-        self._schema = shared(self.schema)
 
     def _open(self, root: Place) -> None:
         self._runs: list[RowGroups] = []
@@ -93,10 +88,8 @@ class ParquetPartitions(Partitions):
         self.schema = _with_keys(_common_schema(schemas, numbered), self._runs)
         self.headings = [stored.get(name, name) for name in self.schema.names]
 
-    def _apply(
-        self, at: int, columns: list[str] | None, function: Callable[..., Any], *arguments: Any
-    ) -> Task:
-        return task(_on_run, shared(self._runs[at]), self._schema, columns, function, *arguments)
+    def _map(self, columns: tuple[str, ...], *call: Any) -> list[Task]:
+        return each(_on_run, list(map(shared, self._runs)), shared(self.schema), columns, *call)
 
 
 def _footers(root: Place) -> Iterator[tuple[PurePath, tuple[pa.Schema, Any]]]:
@@ -250,18 +243,15 @@ def _read(run: RowGroups, schema: pa.Schema, columns: list[str]) -> pa.Table:
 def _on_run(
     run: RowGroups,
     schema: pa.Schema,
-    columns: list[str] | None,
+    columns: tuple[str, ...],
     function: Callable[..., Any],
     *arguments: Any,
 ) -> Any:
     try:
-        table = _read(run, schema, columns or schema.names)
+        table = _read(run, schema, list(columns or schema.names))
     except FAILURES as error:
-        hint = (
-            SAME_PLACE
-            if isinstance(error, FileNotFoundError) or isinstance(run.path, Url)
-            else "Export it again."
-        )
+        is_unreachable = isinstance(error, FileNotFoundError) or isinstance(run.path, Url)
+        hint = SAME_PLACE if is_unreachable else "Export it again."
         raise InputError(f"Cannot read {run.path}. {error} {hint}") from None
     result = function(table, *arguments)
     # Dask pauses a worker by the size of its process, which would count what Arrow keeps in hand.

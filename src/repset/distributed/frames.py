@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.utils import clear_known_categories
 
+from repset.distributed.constraints import SplitRequest
 from repset.distributed.methods import check_method, choose, unwrapped
 from repset.distributed.partitions import (
     Partitions,
@@ -20,10 +21,9 @@ from repset.distributed.partitions import (
 )
 from repset.distributed.results import with_weights
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.scheme import SplitRequest
 from repset.distributed.shards import Sharded
 from repset.distributed.splits import divide
-from repset.distributed.tasks import Task, fetch, shared, task
+from repset.distributed.tasks import Task, each, fetch, shared
 from repset.errors import InputError, warn
 from repset.options import Names
 from repset.sampler import Sampler
@@ -51,21 +51,20 @@ def resample(sampler: Sampler | Sharded, frame: Any, target: str | None = None) 
     if not isinstance(sampler, Sampler | Sharded):
         raise InputError("resample takes a sampler. To split, use repset.distributed.split.")
     partitions = FramePartitions(frame, target)
-    choice = choose(sampler, rows := PartitionedRows(partitions, unwrapped(sampler), target))
+    rows = PartitionedRows(partitions, unwrapped(sampler), target)
+    choice = choose(sampler, rows)
     kept, empty = choice.each_kept(partitions, pd.DataFrame), partitions.empty
     if choice.weights is not None:
         empty = with_weights(empty, choice.weights.name, np.empty(0))
     if not choice.synthetic:
         return _frame(kept, empty)
-    index, start, synthetic = shared(partitions.empty.index), partitions.free_label, []
-    for block in choice.synthetic:
-        synthetic.append(task(_labelled, block.rows, index, start))
-        start += block.n_rows
+    starts = choice.synthetic_starts(partitions.free_label)
+    synthetic = each(_labelled, choice.synthetic_rows, shared(partitions.empty.index), starts)
     # Synthetic rows lack identifiers and have mean weights, so all need the types that hold those.
     [empty] = fetch([synthetic[0].iloc[:0]], "Making rows")
     changed = [c.position for c in rows.schema.columns if c.identifies or c.role is Role.WEIGHT]
     types = empty.iloc[:, changed].select_dtypes("number").dtypes.to_dict()
-    kept = [task(pd.DataFrame.astype, part, types) for part in kept]
+    kept = each(pd.DataFrame.astype, kept, types)
     return _frame(kept + synthetic, clear_known_categories(empty))
 
 
@@ -130,18 +129,16 @@ class FramePartitions(Partitions):
             raise InputError("Each column needs a name, as text. Use the frame's rename.")
         if not isinstance(target, str | None):
             raise InputError("Give the target as the name of one of the frame's columns.")
-        self._frames = frame.to_delayed()
+        self._frames = list(frame.to_delayed())
         if target is not None:  # a misspelt name is refused before any work
             find_column(target, container_of(frame._meta).labels)
-        looks = fetch([task(_first_look, each) for each in self._frames], "Reading partitions")
+        looks = fetch(each(_first_look, self._frames), "Reading partitions")
         sizes, self._checksums, free_labels = zip(*looks, strict=True)
         super().__init__(frame._meta, [f"partition {at}" for at in range(len(sizes))], sizes)
         self.free_label: int = max(free_labels)
 
-    def _apply(
-        self, at: int, columns: list[str] | None, function: Callable[..., Any], *arguments: Any
-    ) -> Task:
-        return task(_if_unchanged, self._frames[at], self._checksums[at], function, *arguments)
+    def _map(self, columns: tuple[str, ...], *call: Any) -> list[Task]:
+        return each(_if_unchanged, self._frames, list(self._checksums), *call)
 
 
 def _first_look(partition: Any) -> tuple[int, int, int]:

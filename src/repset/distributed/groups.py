@@ -6,7 +6,8 @@ bucket, where the code of one machine decides on it, and the answer comes back t
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ import pyarrow as pa
 
 from repset.arrays import Array, Ints, Mask
 from repset.distributed.partitions import Partitions, cells_of
-from repset.distributed.shuffle import Piece, pieces, shuffle
-from repset.distributed.tasks import Task, fetch, keep, task
+from repset.distributed.tasks import Piece, Task, each, fetch, keep, pieces, shuffle
 from repset.errors import InputError
+from repset.tables import Column
 from repset.tables.cells import Cells, comparable, floats, is_text
 from repset.tables.containers import Container
 from repset.tables.formats import TypedTimes
@@ -40,9 +41,6 @@ class Bucket(NamedTuple):
     number: int
 
 
-Answer: TypeAlias = Callable[[Bucket], Array]
-
-
 class Grouping(NamedTuple):
     """For each partition, its rows' `keys`, and the `sizes` of their groups."""
 
@@ -55,31 +53,28 @@ class Grouping(NamedTuple):
     @classmethod
     def of(cls, keys: list[Task]) -> "Grouping":
         keys = keep(keys)
-        sizes = by_group(keys, [task(np.zeros_like, own, np.int8) for own in keys], _repeats)
-        figures = np.array(fetch([task(_figures, own) for own in sizes], "Counting groups"))
-        shared, largest, groups = figures.T
+        sizes = by_group(keys, each(np.zeros_like, keys, np.int8), attrgetter("repeats"))
+        shared, largest, groups = np.array(fetch(each(_figures, sizes), "Counting groups")).T
         return cls(keys, sizes, int(shared.sum()), int(largest.max()), round(groups.sum()))
 
-    def without_groups_over(self, limit: float, firsts: Sequence[int]) -> "Grouping":
+    def without_groups_over(self, limit: float, firsts: list[int]) -> "Grouping":
         if self.largest <= limit:
             return self
-        parts = zip(self.keys, self.sizes, firsts, strict=True)
-        return self.of([task(_alone_where, keys, sizes > limit, at) for keys, sizes, at in parts])
+        return self.of(each(_alone_where, self.keys, [own > limit for own in self.sizes], firsts))
 
     def linked(self, other: "Grouping") -> "Grouping | None":
         """Groups that join the rows which share one in either; or None for too long chains."""
         names = self.keys
         for _ in range(MAX_LINK_ROUNDS):
             lowest = by_group(other.keys, names, _lowest)
-            same = [task(np.array_equal, *both) for both in zip(names, lowest, strict=True)]
-            if all(fetch(same, "Linking groups")):
+            if all(fetch(each(np.array_equal, names, lowest), "Linking groups")):
                 return self if names is self.keys else self.of(names)
             names = by_group(self.keys, lowest, _lowest)
         return None
 
     def crossed(self, other: "Grouping") -> "Grouping":
         """A group for each combination."""
-        return self.of([task(mix, *both) for both in zip(self.keys, other.keys, strict=True)])
+        return self.of(each(mix, self.keys, other.keys))
 
 
 def column_keys(partitions: Partitions, name: str, may_be_missing: bool) -> list[Task]:
@@ -87,21 +82,19 @@ def column_keys(partitions: Partitions, name: str, may_be_missing: bool) -> list
     return partitions.map(_column_keys, name, may_be_missing, partitions.firsts, columns=[name])
 
 
-def row_keys(partitions: Partitions, names: Sequence[str]) -> list[Task]:
+def row_keys(partitions: Partitions, columns: Sequence[Column]) -> list[Task]:
     """Keys that only rows with the same cells in these columns share."""
-    return partitions.map(_row_keys, tuple(names), columns=list(names))
+    names = tuple(column.name for column in columns)
+    return partitions.map(_row_keys, names, columns=names)
 
 
-def by_group(keys: list[Task], values: list[Task], answer: Answer) -> list[Task]:
+def by_group(keys: list[Task], values: list[Task], answer: Callable[[Bucket], Array]) -> list[Task]:
     """For each partition, what `answer` gives for each row's pair of a group and a value."""
-    pairs = keep([task(_distinct, *both) for both in zip(keys, values, strict=True)])
+    pairs = keep(each(_distinct, keys, values))
     n_buckets = sum(fetch([own.keys.size for own in pairs], "Reading groups")) // BUCKET_PAIRS + 1
-    buckets = shuffle(
-        [task(_to_buckets, own, at, n_buckets) for at, own in enumerate(pairs)], n_buckets
-    )
-    answers = [task(_answer, own, at, answer) for at, own in enumerate(buckets)]
-    parts = zip(pairs, shuffle(answers, len(pairs)), strict=True)
-    return keep([task(_for_rows, own, received, n_buckets) for own, received in parts])
+    buckets = shuffle(each(_to_buckets, pairs, range(len(pairs)), n_buckets), n_buckets)
+    answers = shuffle(each(_answer, buckets, range(n_buckets), answer), len(pairs))
+    return keep(each(_for_rows, pairs, answers, n_buckets))
 
 
 class _Pairs(NamedTuple):
@@ -128,13 +121,11 @@ def _buckets(keys: Hashes, n_buckets: int) -> Ints:
 
 
 def _to_buckets(pairs: _Pairs, sender: int, n_buckets: int) -> list[Piece]:
-    def content(own: Ints) -> tuple[Array, ...]:
-        return pairs.keys[own], pairs.values[own], pairs.repeats[own]
-
-    return pieces(_buckets(pairs.keys, n_buckets), sender, content)
+    buckets = _buckets(pairs.keys, n_buckets)
+    return pieces(buckets, sender, lambda own: [column[own] for column in pairs[:3]])
 
 
-def _answer(received: list[Piece], number: int, answer: Answer) -> list[Piece]:
+def _answer(received: list[Piece], number: int, answer: Callable[[Bucket], Array]) -> list[Piece]:
     if not received:
         return []
     pairs = _distinct(*map(np.concatenate, zip(*(p.content for p in received), strict=True)))
@@ -151,10 +142,6 @@ def _for_rows(pairs: _Pairs, received: list[Piece], n_buckets: int) -> Array:
     answers = np.empty_like(in_order)
     answers[np.argsort(_buckets(pairs.keys, n_buckets), kind="stable")] = in_order
     return answers[pairs.places]
-
-
-def _repeats(bucket: Bucket) -> Ints:
-    return bucket.repeats
 
 
 def _lowest(bucket: Bucket) -> Array:

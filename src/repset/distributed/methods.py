@@ -5,7 +5,6 @@ from functools import cache, partial
 from typing import Any, cast
 
 import numpy as np
-import pyarrow as pa
 
 from repset.arrays import Array, Ints
 from repset.balancing.knn_und import OverlapSampler
@@ -15,15 +14,15 @@ from repset.distributed.draws import deal
 from repset.distributed.guided import choose_guided
 from repset.distributed.overlap import PartitionedOverlap
 from repset.distributed.regions import Regions
-from repset.distributed.results import PartitionedChoice, partition_record, plain_records
-from repset.distributed.rows import PartitionedRows, target_kinds
+from repset.distributed.results import PartitionedChoice, records_of
+from repset.distributed.rows import NEEDS_TARGET, PartitionedRows, target_kinds
 from repset.distributed.shards import Sharded, choose_in_shards
 from repset.distributed.smote import synthetic_blocks
-from repset.distributed.tasks import Task, keep, task
+from repset.distributed.tasks import Task, each, keep
 from repset.errors import InputError, listing
 from repset.parameters import DistanceParameters, generator, parts_of
 from repset.registry import check_runs_on_partitions
-from repset.sampler import Choice, Sampler
+from repset.sampler import Sampler
 from repset.sampler.base import check_classes
 from repset.sampler.choice import NOT_DRAWN
 from repset.selection.random_cut import RandomCut
@@ -72,7 +71,7 @@ def _check_distances(method: Any) -> None:
 def choose(method: Sampler | Sharded, rows: PartitionedRows) -> PartitionedChoice:
     sampler = unwrapped(method)
     if rows.target_name is None and TargetKind.NONE not in target_kinds(sampler):
-        raise InputError("This method needs a target. Name its column (--target).")
+        raise InputError(NEEDS_TARGET)
     if target_kinds(sampler) is TargetKind.CLASSES:
         check_classes(rows)
     form = choose_in_shards if isinstance(method, Sharded) else SAMPLER_FORMS[sampler.name]
@@ -86,23 +85,23 @@ def _knn_und(sampler: OverlapSampler, rows: PartitionedRows) -> PartitionedChoic
     cuts = sampler.cuts(rows, cast(Any, partial(PartitionedOverlap, regions)))
     reasons = np.full(len(rows.counts), "", object)
     for label, (overlap, t) in cuts.by_class.items():
-        removed = zip(regions().in_partitions(overlap.removed(t).masks), cleared, strict=True)
-        cleared = [task(np.where, mask, -1, part) for mask, part in removed]
+        cleared = each(_without, cleared, regions().marks(overlap.removed(t).masks))
         reasons[label] = f"{t} or more minority rows among its {cuts.k} nearest"
-    tally = rows.count(marks := (cleared := keep(cleared)))
+    marks = cleared = keep(cleared)
+    tally = rows.count(cleared)
     sizes = tally.sum(axis=0) if cuts.sizes is None else cuts.sizes
     if cuts.sizes is not None:
         marks = _drawn(sampler, cleared, tally, sizes)
-    parts = zip(rows.labels, cleared, marks, rows.partitions.firsts, strict=True)
-    records = [task(_overlap_record, reasons, *part) for part in parts]
+    records = records_of(rows.partitions, marks, each(_why_removed, rows.labels, cleared, reasons))
     return PartitionedChoice(marks, records, sizes, details=cuts.details(rows))
 
 
-def _overlap_record(
-    reasons: Array, labels: Ints, cleared: Ints, marks: Ints, first: int
-) -> pa.Table:
-    why_removed = np.where(cleared < 0, reasons[labels], NOT_DRAWN)
-    return partition_record(Choice(marks >= 0, why_removed), first, len(marks))
+def _without(labels: Ints, marks: Ints) -> Ints:
+    return np.where(marks < 0, labels, -1)
+
+
+def _why_removed(labels: Ints, cleared: Ints, reasons: Array) -> Array:
+    return np.where(cleared < 0, reasons[labels], NOT_DRAWN)
 
 
 def _random_under(sampler: RandomUnderSampler, rows: PartitionedRows) -> PartitionedChoice:
@@ -115,7 +114,7 @@ def _random_cut(sampler: RandomCut, rows: PartitionedRows) -> PartitionedChoice:
 
 def _at_random(sampler: Sampler, rows: PartitionedRows, sizes: Ints) -> PartitionedChoice:
     marks = _drawn(sampler, rows.labels, rows.tally, sizes)
-    return PartitionedChoice(marks, plain_records(rows.partitions, marks, NOT_DRAWN), sizes)
+    return PartitionedChoice(marks, records_of(rows.partitions, marks, NOT_DRAWN), sizes)
 
 
 def _drawn(sampler: Any, labels: list[Task], tally: Ints, sizes: Ints) -> list[Task]:
@@ -123,7 +122,7 @@ def _drawn(sampler: Any, labels: list[Task], tally: Ints, sizes: Ints) -> list[T
 
 
 def _smote(sampler: SMOTE, rows: PartitionedRows) -> PartitionedChoice:
-    records, blocks = plain_records(rows.partitions, rows.labels), synthetic_blocks(sampler, rows)
+    records, blocks = records_of(rows.partitions, rows.labels), synthetic_blocks(sampler, rows)
     return PartitionedChoice(rows.labels, records, rows.counts, list(blocks))
 
 

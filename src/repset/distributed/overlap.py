@@ -6,7 +6,7 @@ batches through the other regions that they can reach, and drop out on reaching 
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,16 @@ from repset.balancing.overlap import Overlap, inside
 from repset.counting import copy_numbers
 from repset.distributed.regions import Box, Regions, joined_points
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.tasks import FAN_IN, Task, fetch, keep, shared, task, thread_total
+from repset.distributed.tasks import (
+    Task,
+    each,
+    fetch,
+    keep,
+    reduced,
+    shared,
+    task,
+    thread_total,
+)
 from repset.neighbors import Search
 from repset.neighbors.copies import first_copies, pile_voters
 from repset.space import Points, Space
@@ -45,9 +54,6 @@ class PendingQueries(NamedTuple):
         return PendingQueries(self.points.take(rows), *(array[rows] for array in arrays))
 
 
-Spans: TypeAlias = list[tuple[int, slice]]
-
-
 class PartitionedOverlap(Overlap):
     """`regions` gives those of the rows, which all classes share."""
 
@@ -59,16 +65,10 @@ class PartitionedOverlap(Overlap):
         regions = self._regions
         self._space, self._points = regions.space, regions.points
         self._block_rows = max(1, BLOCK_CELLS // len(rows.schema.features))
-        parts = [
-            task(_of_classes, *part, classes)
-            for part in zip(self._points, regions.labels, strict=True)
-        ]
-        blocks = keep(
-            [
-                task(joined_points, [task(Points.take, parts[at], span) for at, span in run])
-                for run in _runs(regions.tally[:, classes].sum(axis=1), self._block_rows)
-            ]
-        )
+        parts = each(_of_classes, self._points, regions.labels, classes)
+        runs = _runs(regions.tally[:, classes].sum(axis=1), self._block_rows)
+        taken = [[task(Points.take, parts[at], span) for at, span in run] for run in runs]
+        blocks = keep(each(joined_points, taken))
         voters = []
         for at, block in enumerate(blocks):
             earlier, later = _copies(block, blocks[:at]), _copies(block, blocks[at:])
@@ -81,44 +81,40 @@ class PartitionedOverlap(Overlap):
 
     def _all_and_none(self, rows: PartitionedRows, label: int) -> tuple[Masks, Masks]:
         counts, labels = self._regions.tally[:, label], self._regions.labels
-        return (
-            Masks([task(np.equal, part, label) for part in labels], counts),
-            Masks([task(np.zeros_like, part, bool) for part in labels], np.zeros_like(counts)),
-        )
+        everyone, nobody = each(np.equal, labels, label), each(np.zeros_like, labels, bool)
+        return Masks(everyone, counts), Masks(nobody, np.zeros_like(counts))
 
     def _count(self, masks: Masks) -> int:
         return int(masks.counts.sum())
 
     def _decide(self, threshold: int, surely: Masks, possibly: Masks) -> Masks:
         undecided = possibly.counts - surely.counts
-        if not len(asking := np.flatnonzero(undecided).tolist()):
+        if not (regions := np.flatnonzero(undecided).tolist()):
             return surely
         starts = []
-        for region in asking:
+        for region in regions:
             rows = task(_between, surely.masks[region], possibly.masks[region])
             points = self._points[region]
             radii = self._radii(points, rows, int(undecided[region]), threshold)
             starts.append(task(_count_in_own, self._space, points, region, rows, radii, self.k))
         starts = keep(starts)
-        boxes = shared(self._regions.boxes)
-        found = fetch([task(_reach, start, boxes) for start in starts], "Searching regions")
+        found = fetch(each(_reach, starts, shared(self._regions.boxes)), "Searching regions")
         sizes = np.array([size for size, _ in found])
 
         runs = _runs(sizes, min(self._block_rows, int(sizes.sum()) // thread_total() + 1))
         removed: list[list[Task]] = [[] for _ in surely.masks]
         for run in runs:
-            batch = task(
-                _together, [task(PendingQueries.take, starts[at], span) for at, span in run]
-            )
+            parts = [task(PendingQueries.take, starts[at], span) for at, span in run]
+            batch = task(_joined_queries, parts)
             # Regions of like numbers lie close together, and settle the most rows.
-            reached, home = set().union(*(found[at][1] for at, _ in run)), asking[run[0][0]]
-            for other in sorted(reached, key=lambda other: abs(other - home)):
+            reached, own = set().union(*(found[at][1] for at, _ in run)), regions[run[0][0]]
+            for other in sorted(reached, key=lambda other: abs(other - own)):
                 visited = self._points[other], other, self._regions.boxes[other]
                 batch = task(_count_in_other, self._space, *visited, batch, self.k)
             for at, _ in run:
-                removed[asking[at]].append(task(_positions_in, batch, asking[at]))
-        masks = keep([task(_marked, *part) for part in zip(surely.masks, removed, strict=True)])
-        counts = fetch([task(np.count_nonzero, mask) for mask in masks], "Searching across them")
+                removed[regions[at]].append(task(_positions_in, batch, regions[at]))
+        masks = keep(each(_marked, surely.masks, removed))
+        counts = fetch(each(np.count_nonzero, masks), "Searching across them")
         return Masks(masks, np.array(counts))
 
     def _radii(self, points: Task, rows: Task, size: int, threshold: int) -> list[Task]:
@@ -131,9 +127,9 @@ class PartitionedOverlap(Overlap):
         return radii
 
 
-def _runs(sizes: Ints, length: int) -> list[Spans]:
+def _runs(sizes: Ints, length: int) -> list[list[tuple[int, slice]]]:
     """Cut pieces of these sizes into runs of `length` rows: which piece, and which of its rows."""
-    runs: list[Spans] = []
+    runs: list[list[tuple[int, slice]]] = []
     room = 0
     for piece, size in enumerate(sizes.tolist()):
         start = 0
@@ -157,10 +153,7 @@ def _of_classes(points: Points, labels: Ints, classes: Ints) -> Points:
 
 def _copies(block: Task, parts: list[Task]) -> Task:
     """For each point of `block`, how many points of `parts` are identical to it."""
-    counts = [task(_copies_in, block, part) for part in parts]
-    while len(counts) > 1:
-        counts = [task(sum, counts[at : at + FAN_IN]) for at in range(0, len(counts), FAN_IN)]
-    return counts[0] if counts else 0
+    return reduced(sum, each(_copies_in, block, parts)) if parts else 0
 
 
 def _firsts(points: Points) -> Ints:
@@ -205,17 +198,17 @@ def _count_in_own(
     return everyone.take(np.flatnonzero(counts < k))
 
 
-def _asking(batch: PendingQueries, other: int, box: Box) -> Ints:
+def _must_search(batch: PendingQueries, other: int, box: Box) -> Ints:
     """The rows of a batch that have to search another region."""
     return np.flatnonzero((batch.regions != other) & box.is_reached(batch.points, batch.radii))
 
 
 def _reach(batch: PendingQueries, boxes: dict[int, Box]) -> tuple[int, set[int]]:
     """The size of a batch, and the regions that it has to search."""
-    return len(batch.radii), {at for at, box in boxes.items() if len(_asking(batch, at, box))}
+    return len(batch.radii), {at for at, box in boxes.items() if len(_must_search(batch, at, box))}
 
 
-def _together(parts: list[PendingQueries]) -> PendingQueries:
+def _joined_queries(parts: list[PendingQueries]) -> PendingQueries:
     points, *arrays = zip(*parts, strict=True)
     return PendingQueries(joined_points(points), *map(np.concatenate, arrays))
 
@@ -223,10 +216,10 @@ def _together(parts: list[PendingQueries]) -> PendingQueries:
 def _count_in_other(
     space: Space, points: Points, other: int, box: Box, batch: PendingQueries, k: int
 ) -> PendingQueries:
-    if not len(foreign := _asking(batch, other, box)):
+    if not len(rows := _must_search(batch, other, box)):
         return batch
-    counts, asking = batch.counts.copy(), batch.points.take(foreign)
-    counts[foreign] += _search(space, points).count_closer(batch.radii[foreign], asking, cap=k)
+    counts, queries = batch.counts.copy(), batch.points.take(rows)
+    counts[rows] += _search(space, points).count_closer(batch.radii[rows], queries, cap=k)
     return batch._replace(counts=counts).take(np.flatnonzero(counts < k))
 
 

@@ -11,7 +11,7 @@ from dask.dataframe.dispatch import concat
 from pandas.api.types import is_string_dtype
 
 from repset.arrays import Ints
-from repset.distributed.tasks import Task, fetch, keep, task
+from repset.distributed.tasks import Piece, Task, each, fetch, keep, pieces, shared, shuffle
 from repset.errors import InputError
 from repset.tables import Kind, Role
 from repset.tables.cells import Cells, to_cells
@@ -35,7 +35,7 @@ class Partitions(ABC):
     """
 
     def __init__(self, empty: Any, titles: Sequence[str], sizes: Sequence[int]) -> None:
-        self.empty, self.titles, self.sizes = empty, titles, list(sizes)
+        self.empty, self.titles, self.sizes = empty, list(titles), list(sizes)
         self.firsts: list[int] = np.cumsum([0, *sizes[:-1]]).tolist()
         self.n_rows = sum(sizes)
         self.names = list(container_of(empty).labels)
@@ -49,23 +49,17 @@ class Partitions(ABC):
         return len(self.titles)
 
     @abstractmethod
-    def _apply(
-        self, at: int, columns: list[str] | None, function: Callable[..., Any], *arguments: Any
-    ) -> Task:
-        """The task that reads a partition and calls `function(frame or table, *arguments)`."""
+    def _map(self, columns: tuple[str, ...], *call: Any) -> list[Task]:
+        """`call` is a function and its arguments, which follow each frame or table."""
 
     def map(
-        self, function: Callable[..., Any], *arguments: Any, columns: list[str] | None = None
+        self, function: Callable[..., Any], *arguments: Any, columns: Sequence[str] = ()
     ) -> list[Task]:
         """`function(container, *arguments)` for each. A list has one argument per partition.
 
         The container has at least the `columns` named; by default, all.
         """
-        tasks = []
-        for at, title in enumerate(self.titles):
-            own = (given[at] if isinstance(given, list) else given for given in arguments)
-            tasks.append(self._apply(at, columns, _call, title, function, *own))
-        return tasks
+        return self._map(tuple(columns), _call, self.titles, function, *arguments)
 
     def positions(self, ids: Ints) -> list[Ints]:
         """For each partition, where in it the rows of these ascending ids are."""
@@ -78,7 +72,16 @@ class Partitions(ABC):
         """The rows of these ascending ids, in this process."""
         positions = self.positions(ids)
         parts = zip(self.map(_rows_at, positions), positions, strict=True)
-        return joined(fetch([part for part, own in parts if len(own)], "Gathering rows"))
+        return concatenated(fetch([part for part, own in parts if len(own)], "Gathering rows"))
+
+    def regrouped(self, tables: list[Task]) -> list[Task]:
+        """Tables that have ids in a column `row`, as one for each partition, sorted by those."""
+        sent = each(_by_partition, tables, shared(np.array(self.firsts)))
+        return each(_in_order, shuffle(sent, len(self)))
+
+    def marks(self, regrouped: list[Task]) -> list[Task]:
+        """For each partition, 0 for the rows that its table lists, and -1 for the others."""
+        return each(_marks, regrouped, self.firsts, self.sizes)
 
     @property
     def sample_size(self) -> int:
@@ -98,10 +101,8 @@ class HeldPartitions(Partitions):
         super().__init__(_columns(container_of(source.empty), columns), source.titles, source.sizes)
         self._parts = keep(source.map(_columns, tuple(columns), columns=columns))
 
-    def _apply(
-        self, at: int, columns: list[str] | None, function: Callable[..., Any], *arguments: Any
-    ) -> Task:
-        return task(function, self._parts[at], *arguments)
+    def _map(self, columns: tuple[str, ...], *call: Any) -> list[Task]:
+        return each(call[0], self._parts, *call[1:])
 
 
 def container_of(rows: Any) -> Container:
@@ -121,7 +122,7 @@ def _level_names(partition: Container) -> list[str]:
     return [UNNAMED_LEVEL if level is None else str(level) for level in levels]
 
 
-def joined(parts: Sequence[Any]) -> Container:
+def concatenated(parts: Sequence[Any]) -> Container:
     """Frames or tables, one after another."""
     if isinstance(parts[0], pa.Table):
         return ArrowContainer(pa.concat_tables(parts).combine_chunks())
@@ -153,6 +154,21 @@ def synthetic_labels(index: Any, start: int, count: int) -> Any:
 
 def _rows_at(partition: Container, positions: Ints) -> Any:
     return partition.take(positions, [])
+
+
+def _by_partition(table: pa.Table, firsts: Ints) -> list[Piece]:
+    return pieces(np.searchsorted(firsts, table["row"], side="right") - 1, 0, table.take)
+
+
+def _in_order(received: list[Piece]) -> pa.Table:
+    parts = [piece.content for piece in received] or [pa.table({"row": np.arange(0)})]
+    return pa.concat_tables(parts, promote_options="default").sort_by("row")
+
+
+def _marks(table: pa.Table, first: int, n_rows: int) -> Ints:
+    marks = np.full(n_rows, -1, np.int8)
+    marks[table["row"].to_numpy() - first] = 0
+    return marks
 
 
 def _columns(partition: Container, names: Sequence[str]) -> Any:

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from repset.arrays import Floats, Ints, Mask
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.shuffle import Piece, pieces, shuffle
-from repset.distributed.tasks import Task, fetch, keep, shared, task
+from repset.distributed.tasks import Piece, Task, each, fetch, keep, pieces, shared, shuffle, task
 from repset.space import Form, Points
 
 SAMPLED_PER_REGION = 200
 ROUNDING = 1e-9
 
 
-class Cut(NamedTuple):
+class Node(NamedTuple):
     """A node of a k-d tree, whose leaves are the numbers of regions.
 
     Of the points that lie at the very `value`, the share `tied_below` go below.
@@ -28,8 +28,8 @@ class Cut(NamedTuple):
     axis: int
     value: float
     tied_below: float
-    below: "Cut | int"
-    above: "Cut | int"
+    below: "Node | int"
+    above: "Node | int"
 
 
 class Box(NamedTuple):
@@ -40,10 +40,12 @@ class Box(NamedTuple):
 
     def is_reached(self, points: Points, radii: Floats) -> Mask:
         """Whether each point may have one of the region's within its radius."""
-        gaps = np.fmax(np.fmax(self.low - points.coordinates, points.coordinates - self.high), 0)
-        least = np.linalg.norm(gaps, axis=1) if points.form == Form.SQUARES else gaps.sum(axis=1)
+        offsets = np.fmax(np.fmax(self.low - points.coordinates, points.coordinates - self.high), 0)
+        least = (
+            np.linalg.norm(offsets, axis=1) if points.form == Form.SQUARES else offsets.sum(axis=1)
+        )
         if points.form == Form.MEAN_OF_KNOWN:
-            least /= max(1, gaps.shape[1] + points.codes.shape[1])
+            least /= max(1, offsets.shape[1] + points.codes.shape[1])
         return least * (1 - ROUNDING) <= radii
 
 
@@ -60,26 +62,21 @@ class Regions:
         self._partitions = partitions = rows.partitions
         self.space, points = rows.space_and_points()
         step = len(rows) // (SAMPLED_PER_REGION * len(partitions)) + 1
-        sample = np.concatenate(
-            fetch([task(_some, own, step) for own in points], "Finding regions")
-        )
+        sample = np.concatenate(fetch(each(_sampled, points, step), "Finding regions"))
         tree = shared(_tree(sample, 0, len(partitions)))
-        parts = enumerate(zip(points, rows.labels, strict=True))
-        sent = [task(_to_regions, own, labels, at, tree) for at, (own, labels) in parts]
-        none = task(Points.take, points[0], np.arange(0))
-        regions = [task(_region, received, none) for received in shuffle(sent, len(partitions))]
+        sent = each(_to_regions, points, rows.labels, partitions.firsts, tree)
+        no_points = task(Points.take, points[0], np.arange(0))
+        regions = each(_region, shuffle(sent, len(partitions)), no_points)
         held = keep([region[field] for region in regions for field in range(3)])
-        self.points, self.labels, self._origins = held[::3], held[1::3], held[2::3]
+        self.points, self.labels, self._ids = held[::3], held[1::3], held[2::3]
         self.tally = rows.count(self.labels)
         filled = np.flatnonzero(self.tally.sum(axis=1)).tolist()
         boxes = fetch([task(_box, self.points[at]) for at in filled], "Measuring regions")
         self.boxes: dict[int, Box] = dict(zip(filled, boxes, strict=True))
 
-    def in_partitions(self, masks: list[Task]) -> list[Task]:
-        """A mask of each region's rows, as one of each partition's."""
-        sent = [task(_to_partitions, *both) for both in zip(self._origins, masks, strict=True)]
-        parts = zip(shuffle(sent, len(self._partitions)), self._partitions.sizes, strict=True)
-        return [task(_mask, received, size) for received, size in parts]
+    def marks(self, masks: list[Task]) -> list[Task]:
+        """A mask of each region's rows, as `Partitions.marks`."""
+        return self._partitions.marks(self._partitions.regrouped(each(_listed, self._ids, masks)))
 
 
 def joined_points(parts: Sequence[Points]) -> Points:
@@ -95,12 +92,12 @@ def _vectors(points: Points) -> Floats:
     return np.nan_to_num(points.coordinates) if has_axes else points.codes.astype(float)
 
 
-def _some(points: Points, step: int) -> Floats:
+def _sampled(points: Points, step: int) -> Floats:
     return _vectors(points.take(slice(None, None, step)))
 
 
-def _tree(sample: Floats, start: int, stop: int) -> Cut | int:
-    """Cut the widest axis, again and again, into the regions from `start` to `stop`."""
+def _tree(sample: Floats, start: int, stop: int) -> Node | int:
+    """Node the widest axis, again and again, into the regions from `start` to `stop`."""
     if stop - start == 1 or len(sample) < 2 or not sample.shape[1]:
         return start
     axis, middle = int(sample.std(axis=0).argmax()), (start + stop) // 2
@@ -109,46 +106,34 @@ def _tree(sample: Floats, start: int, stop: int) -> Cut | int:
     value = sample[n_below, axis]
     tied = sample[:, axis] == value
     below, above = _tree(sample[:n_below], start, middle), _tree(sample[n_below:], middle, stop)
-    return Cut(axis, value, tied[:n_below].sum() / tied.sum(), below, above)
+    return Node(axis, value, tied[:n_below].sum() / tied.sum(), below, above)
 
 
-def _to_regions(points: Points, labels: Ints, sender: int, tree: Cut | int) -> list[Piece]:
-    vectors, rng = _vectors(points), np.random.default_rng(sender)
+def _to_regions(points: Points, labels: Ints, first: int, tree: Node | int) -> list[Piece]:
+    vectors, rng = _vectors(points), np.random.default_rng(first)
     regions, pending = np.empty(len(labels), np.int64), [(tree, np.arange(len(labels)))]
     while pending:
         node, rows = pending.pop()
         if isinstance(node, int):
             regions[rows] = node
             continue
-        values, lucky = vectors[rows, node.axis], rng.random(len(rows)) < node.tied_below
-        is_below = np.where(values == node.value, lucky, values < node.value)
+        values, if_tied = vectors[rows, node.axis], rng.random(len(rows)) < node.tied_below
+        is_below = np.where(values == node.value, if_tied, values < node.value)
         pending += [(node.below, rows[is_below]), (node.above, rows[~is_below])]
-    return pieces(
-        regions, sender, lambda own: (points.take(own), labels[own], own.astype(np.int32))
-    )
+    return pieces(regions, first, lambda own: (points.take(own), labels[own], first + own))
 
 
-def _region(received: list[Piece], none: Points) -> tuple[Points, Ints, Ints]:
-    """Its points, their classes, and for each its partition and its position there."""
+def _region(received: list[Piece], no_points: Points) -> tuple[Points, Ints, Ints]:
+    """Its points, their classes and their ids."""
     if not received:
-        return none, np.arange(0), np.empty((0, 2), np.int32)
-    points, labels, positions = zip(*(piece.content for piece in received), strict=True)
-    senders = np.repeat([piece.sender for piece in received], list(map(len, labels)))
-    origins = np.c_[senders, np.concatenate(positions)].astype(np.int32)
-    return joined_points(points), np.concatenate(labels), origins
+        return no_points, np.arange(0), np.arange(0)
+    points, labels, ids = zip(*(piece.content for piece in received), strict=True)
+    return joined_points(points), np.concatenate(labels), np.concatenate(ids)
 
 
 def _box(points: Points) -> Box:
     return Box(points.coordinates.min(axis=0), points.coordinates.max(axis=0))
 
 
-def _to_partitions(origins: Ints, mask: Mask) -> list[Piece]:
-    partitions, positions = origins[mask].T
-    return pieces(partitions, 0, lambda own: positions[own])
-
-
-def _mask(received: list[Piece], n_rows: int) -> Mask:
-    mask = np.zeros(n_rows, bool)
-    for piece in received:
-        mask[piece.content] = True
-    return mask
+def _listed(ids: Ints, mask: Mask) -> pa.Table:
+    return pa.table({"row": ids[mask]})

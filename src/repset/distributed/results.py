@@ -1,16 +1,16 @@
-"""What a method on partitions decides. Its arrays stay on the workers, one for each partition."""
+"""What a sampler on partitions decides. Its arrays stay on the workers, one for each partition."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Array, Floats, Ints
 from repset.distributed.partitions import Partitions, rows_marked
-from repset.distributed.tasks import Task, task
+from repset.distributed.tasks import Task, each
 from repset.sampler import Choice
-from repset.splitting.leaks import Leak
 from repset.tables import Data, Role
 from repset.tables.cells import decoded, is_text
 from repset.tables.containers import Container
@@ -25,10 +25,6 @@ class SyntheticBlock(NamedTuple):
     rows: Task
     record: Task
     counts: Ints  # by class
-
-    @property
-    def n_rows(self) -> int:
-        return int(self.counts.sum())
 
 
 class Weights(NamedTuple):
@@ -59,22 +55,22 @@ class PartitionedChoice(NamedTuple):
         """The rows that each class ends with."""
         return sum((block.counts for block in self.synthetic), self.kept)
 
+    @property
+    def synthetic_rows(self) -> list[Task]:
+        return [block.rows for block in self.synthetic]
+
+    def synthetic_starts(self, first: int) -> list[int]:
+        """The number of each block's first row, counting from `first`."""
+        sizes = (int(block.counts.sum()) for block in self.synthetic[:-1])
+        return list(accumulate(sizes, initial=first))
+
     def each_kept(self, partitions: Partitions, function: Any, *arguments: Any) -> list[Task]:
         """`function(kept rows, *arguments)`, as `Partitions.map` calls it."""
         name, weights = self.weights or (None, None)
         return partitions.map(_on_kept, self.marks, name, weights, function, *arguments)
 
 
-class PartitionedSplit(NamedTuple):
-    """A splitter's result: for each partition, its rows' `parts`, or -1 for those left out."""
-
-    parts: list[Task]
-    counts: Ints  # classes × parts
-    leaks: Sequence[Leak] = ()
-    time_notes: Sequence[str] | None = None
-
-
-class Made(NamedTuple):
+class SyntheticRows(NamedTuple):
     """The synthetic rows of a choice, on a worker."""
 
     rows: Any
@@ -82,7 +78,7 @@ class Made(NamedTuple):
     record: pa.Table
 
     @classmethod
-    def of(cls, choice: Choice, data: Data, ids: Ints) -> "Made":
+    def of(cls, choice: Choice, data: Data, ids: Ints) -> "SyntheticRows":
         """`ids` are those of the rows of `data`."""
         only_new = Choice(np.arange(0), made=choice.made, weights=choice.weights)
         result = only_new.apply(data)
@@ -92,19 +88,13 @@ class Made(NamedTuple):
             if not is_text(decoded(data.table.container.cells(column.position))):
                 rows = with_weights(rows, column.name, result.row_weights)
         record = choice.record(len(data))
-        return cls(
-            rows, result.weights, renumbered(record.take(np.arange(len(data), len(record))), ids)
-        )
+        own_lines = record.take(np.arange(len(data), len(record)))  # a slice would hold on to all
+        return cls(rows, result.weights, renumbered(own_lines, ids))
 
 
-def plain_records(partitions: Partitions, marks: list[Task], why_removed: str = "") -> list[Task]:
-    """The record of a method that has one reason for all the rows that go."""
-    parts = zip(marks, partitions.firsts, strict=True)
-    return [task(_plain_record, own, first, why_removed) for own, first in parts]
-
-
-def split_records(partitions: Partitions, parts: list[Task], names: tuple[str, ...]) -> list[Task]:
-    return [task(_split_record, *own, names) for own in zip(parts, partitions.firsts, strict=True)]
+def records_of(partitions: Partitions, marks: list[Task], why: str | list[Task] = "") -> list[Task]:
+    """The record of a method that gives only a reason, or one for each row, for those that go."""
+    return each(_plain_record, marks, partitions.firsts, why)
 
 
 def partition_record(choice: Choice, first: int, n_rows: int) -> pa.Table:
@@ -129,13 +119,8 @@ def with_weights(rows: Any, name: str, weights: Floats) -> Any:
     return rows.set_column(at, rows.field(at).with_type(pa.float64()), [weights])
 
 
-def _plain_record(marks: Ints, first: int, why_removed: str) -> pa.Table:
+def _plain_record(marks: Ints, first: int, why_removed: str | Array) -> pa.Table:
     return partition_record(Choice(marks >= 0, why_removed), first, len(marks))
-
-
-def _split_record(parts: Ints, first: int, names: tuple[str, ...]) -> pa.Table:
-    named = pa.array([*names, "unused"]).take(np.where(parts < 0, len(names), parts))
-    return pa.table({"row": first + np.arange(len(parts)), "part": named})
 
 
 def _on_kept(

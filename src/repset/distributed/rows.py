@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Array, Floats, Ints
-from repset.distributed.partitions import Partitions, cells_of, joined
+from repset.distributed.partitions import Partitions, cells_of, concatenated
 from repset.distributed.survey import (
     MAX_DISTINCT,
     Tally,
@@ -20,7 +20,7 @@ from repset.distributed.survey import (
     survey,
     tally_cells,
 )
-from repset.distributed.tasks import Task, fetch, keep, merged, shared, task
+from repset.distributed.tasks import Task, each, fetch, keep, merged, shared
 from repset.errors import InputError, unnumbered_rows
 from repset.options import AS_FOUND, ReadOptions
 from repset.parameters import DistanceParameters, TableParameters, joined_options
@@ -48,6 +48,7 @@ from repset.tables.row_values import read_weights
 from repset.tables.schema import Schema
 from repset.tables.target_kind import MANY_CLASSES
 
+NEEDS_TARGET = "This method needs a target. Name its column (--target)."
 FLOATS = TypedNumbers(pa.float64())
 
 
@@ -95,7 +96,7 @@ class PartitionedRows(ClassCounts):
             self.labels: list[Task] = self.target_values
             self.tally: Ints = self.count(self.labels)
         else:
-            self.labels = [task(np.zeros, size, np.int32) for size in partitions.sizes]
+            self.labels = each(np.zeros, partitions.sizes, np.int32)
             self.tally = np.array(partitions.sizes)[:, None]
 
     def _read_target(self, key: str, accepted: TargetKind, positive: Sequence[str]) -> None:
@@ -103,8 +104,7 @@ class PartitionedRows(ClassCounts):
         self.overrides.roles[position] = Role.TARGET
         self.target_name = name = self.partitions.names[position]
         cells = keep(self.partitions.map(_column, name, columns=[name]))
-        tallies = [task(tally_cells, part, name, True) for part in cells]
-        tally = merged(merge_tallies, tallies, "Reading the target")
+        tally = merged(merge_tallies, each(tally_cells, cells, name, True), "Reading the target")
         if (kind := self.overrides.kinds.get(position)) is Kind.CATEGORY:
             tally = tally._replace(declared=True)
         target = _target_of(tally.sample(), accepted, self._options)
@@ -119,8 +119,7 @@ class PartitionedRows(ClassCounts):
             codes = target.values[np.cumsum(tally.repeats()) - 1].astype(np.int32)
             self._read_cells = partial(_labels, distinct=tally.cells, codes=codes)
         self._target = target_with(target, target.values[:0].copy())
-        read = shared(self._read_cells)
-        self.target_values = keep([task(call, read, part) for part in cells])
+        self.target_values = keep(each(call, shared(self._read_cells), cells))
 
     def _looks_measured(self, name: str, accepted: TargetKind) -> bool:
         table = read_container(self.partitions.sample(), self.overrides, self._options)
@@ -145,18 +144,17 @@ class PartitionedRows(ClassCounts):
     def target(self) -> Target:
         """The target's classes, without its rows."""
         if self._target is None:
-            raise InputError("This method needs a target. Name its column.")
+            raise InputError(NEEDS_TARGET)
         return self._target
 
     @property
     def counts(self) -> Ints:
         return self.tally.sum(axis=0)
 
-    def count(self, labels: Sequence[Task], n_classes: int | None = None) -> Ints:
+    def count(self, labels: list[Task], n_classes: int | None = None) -> Ints:
         """Partitions × classes: how many rows have each label. Those labelled -1 do not count."""
         n_classes = n_classes or (len(self.target.classes) if self.has_classes else 1)
-        counts = [task(_count, part, n_classes) for part in labels]
-        return np.array(fetch(counts, "Counting rows"))
+        return np.array(fetch(each(_count, labels, n_classes), "Counting rows"))
 
     def read(self, rows: Container, like: Table | None = None) -> Data:
         """Rows that were gathered, such as a sample, read on their own or `like` others."""
@@ -187,8 +185,7 @@ class PartitionedRows(ClassCounts):
         """The distance of the whole table."""
 
         def aggregate(measure: Statistic, merge: Callable[[list[Array]], Array]) -> Array:
-            function = shared(measure)
-            return merged(merge, [task(call, function, part) for part in values], "Scaling columns")
+            return merged(merge, each(call, shared(measure), values), "Scaling columns")
 
         metric, scale = self._distances.metric, self._distances.scale
         space = Space(self._extremes, metric, scale, aggregate=aggregate)
@@ -197,7 +194,7 @@ class PartitionedRows(ClassCounts):
 
     def space_and_points(self) -> tuple[Task, list[Task]]:
         space = self.fit_space(values := self.values())
-        return space, keep([task(encode, space, part) for part in values])
+        return space, keep(each(encode, space, values))
 
     @cached_property
     def _extremes(self) -> Table:
@@ -214,7 +211,7 @@ class Reading(NamedTuple):
 
     def data(self, rows: Container, target_values: Array | None) -> Data:
         """`rows` need only have the features and any weights."""
-        table, target, weights = table_of(rows, self.schema), self.target, None
+        table, target, weights = _table_of(rows, self.schema), self.target, None
         for column in table.schema.with_role(Role.WEIGHT):
             with unnumbered_rows():
                 weights = read_weights(decoded(rows.cells(column.position)), table)
@@ -239,7 +236,7 @@ def target_with(target: Target, values: Array) -> Target:
 
 def as_whole_table(pieces: Sequence[Any], schema: Schema) -> Any:
     """Rows from several partitions as one frame or table, in the types of the whole."""
-    if isinstance(rows := joined(pieces).data, pa.Table):
+    if isinstance(rows := concatenated(pieces).data, pa.Table):
         return rows
     rows = rows.reset_index(drop=True)
     # Columns of floats may have been whole numbers in all of these partitions.
@@ -249,7 +246,7 @@ def as_whole_table(pieces: Sequence[Any], schema: Schema) -> Any:
     return rows
 
 
-def table_of(partition: Container, schema: Schema) -> Table:
+def _table_of(partition: Container, schema: Schema) -> Table:
     """A partition with the columns of the whole table, of which it needs only the features."""
     return Table.read(partition, schema.matched(partition, partition))
 
@@ -264,7 +261,7 @@ def _column(partition: Container, name: str) -> Cells:
 
 
 def _values(partition: Container, schema: Schema) -> Floats:
-    return table_of(partition, schema).values
+    return _table_of(partition, schema).values
 
 
 def _labels(cells: Cells, distinct: Cells, codes: Ints) -> Ints:

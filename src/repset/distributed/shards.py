@@ -15,16 +15,15 @@ from repset.counting import apportion
 from repset.distributed.draws import deal
 from repset.distributed.partitions import container_of
 from repset.distributed.results import (
-    Made,
     PartitionedChoice,
     SyntheticBlock,
+    SyntheticRows,
     Weights,
     renumbered,
     with_weights,
 )
 from repset.distributed.rows import PartitionedRows, Reading, as_whole_table
-from repset.distributed.shuffle import Piece, pieces, shuffle
-from repset.distributed.tasks import fetch, keep, shared, task
+from repset.distributed.tasks import Piece, each, fetch, keep, pieces, shared, shuffle
 from repset.errors import InputError, RepsetWarning, counted, unnumbered_rows, warn
 from repset.parameters import Count, Seeded, generator, parts_of, reseeded
 from repset.sampler import Choice, Sampler
@@ -66,9 +65,9 @@ class Shard(NamedTuple):
 
     ids: Ints
     choice: Choice
-    weights: Floats  # of the kept rows
-    made: Made | None
-    outcome: ShardResult
+    kept: pa.Table  # the ids and the weights of those rows
+    made: SyntheticRows | None
+    result: ShardResult
 
 
 def choose_in_shards(sharded: Sharded, rows: PartitionedRows) -> PartitionedChoice:
@@ -77,35 +76,23 @@ def choose_in_shards(sharded: Sharded, rows: PartitionedRows) -> PartitionedChoi
     samplers = _samplers(sharded.sampler, rows, quotas, rng)
     reading, places = shared(rows.reading), deal(rows.labels, rows.tally, quotas, rng)
     sent = partitions.map(_to_shards, places, partitions.firsts, rows.target_values)
-    parts = zip(samplers, shuffle(sent, len(samplers)), strict=True)
-    shards = keep([task(_run, shared(own), part, reading) for own, part in parts])
-    outcomes: list[ShardResult] = fetch([shard.outcome for shard in shards], "Working on shards")
-    _pass_on_messages(outcomes, rows)
+    shards = keep(each(_run, list(map(shared, samplers)), shuffle(sent, len(samplers)), reading))
+    results: list[ShardResult] = fetch([shard.result for shard in shards], "Working on shards")
+    _pass_on_messages(results, rows)
 
-    firsts = shared(np.array(partitions.firsts))
-    kept = shuffle([task(_kept_by_partition, shard, firsts) for shard in shards], len(partitions))
-    kept = keep([task(_marks, *part) for part in zip(kept, partitions.sizes, strict=True)])
-    records = shuffle(
-        [task(_record_by_partition, each, firsts) for each in shards], len(partitions)
-    )
-    weights = None
-    if any(outcome.has_weights for outcome in outcomes):
-        weights = Weights(rows.weight_name, [part[1] for part in kept])
+    kept, weights = keep(partitions.regrouped([shard.kept for shard in shards])), None
+    if any(result.has_weights for result in results):
+        weights = Weights(rows.weight_name, each(_kept_weights, kept))
+    blocks = each(_synthetic_rows, [shard.made for shard in shards], weights and weights.name)
     synthetic = [
-        SyntheticBlock(
-            task(_made_rows, shard, weights and weights.name), shard.made.record, own.made
-        )
-        for shard, own in zip(shards, outcomes, strict=True)
-        if own.made.any()
+        SyntheticBlock(block, shard.made.record, result.made)
+        for block, shard, result in zip(blocks, shards, results, strict=True)
+        if result.made.any()
     ]
-    return PartitionedChoice(
-        [part[0] for part in kept],
-        [task(_in_order, part) for part in records],
-        np.sum([outcome.kept for outcome in outcomes], axis=0),
-        synthetic,
-        weights,
-        details={"shards": len(shards)},
-    )
+    records = partitions.regrouped(each(_record, shards))
+    sizes = np.sum([result.kept for result in results], axis=0)
+    details = {"shards": len(shards)}
+    return PartitionedChoice(partitions.marks(kept), records, sizes, synthetic, weights, details)
 
 
 def _quotas(sharded: Sharded, rows: PartitionedRows) -> Ints:
@@ -170,18 +157,19 @@ def _check_no_share_is_empty(shares: Ints) -> None:
         )
 
 
-def _pass_on_messages(outcomes: list[ShardResult], rows: PartitionedRows) -> None:
+def _pass_on_messages(results: list[ShardResult], rows: PartitionedRows) -> None:
     where = ""
-    if len(outcomes) > 1:
+    if len(results) > 1:
         where = "In a shard: "
         rows.notes.append(
-            f"The result is approximate: the method ran on {len(outcomes):,} stratified random "
-            f"shards of about {len(rows) // len(outcomes):,} rows, each on its own."
+            f"The result is approximate: the method ran on {len(results):,} stratified random "
+            f"shards of about {len(rows) // len(results):,} rows, each on its own."
         )
-    notes = dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
-    rows.notes += [where + note for note in list(notes)[:MAX_MESSAGES]]
-    for text in list(dict.fromkeys(t for each in outcomes for t in each.warnings))[:MAX_MESSAGES]:
-        warn(where + text)
+    notes = dict.fromkeys(where + note for result in results for note in result.notes)
+    rows.notes += list(notes)[:MAX_MESSAGES]
+    texts = dict.fromkeys(where + text for result in results for text in result.warnings)
+    for text in list(texts)[:MAX_MESSAGES]:
+        warn(text)
 
 
 def _to_shards(partition: Container, places: Ints, first: int, target: Array | None) -> list[Piece]:
@@ -206,49 +194,29 @@ def _run(sampler: Sampler, received: list[Piece], reading: Reading) -> Shard:
     labels, n_classes = np.zeros(len(result), np.intp), 1
     if result.target is not None and not result.target.is_numeric:
         labels, n_classes = result.target.values, len(result.target.classes)
-    outcome = ShardResult(
+    summary = ShardResult(
         np.bincount(labels[:n_kept], minlength=n_classes),
         np.bincount(labels[n_kept:], minlength=n_classes),
         choice.weights is not None or bool(choice.made and choice.made.weights is not None),
         choice.notes,
-        tuple(str(each.message) for each in caught if each.category is RepsetWarning),
+        tuple(str(warning.message) for warning in caught if warning.category is RepsetWarning),
     )
-    made = choice.made and Made.of(choice, data, all_ids)
-    return Shard(all_ids, choice, result.row_weights[:n_kept], made, outcome)
+    made = choice.made and SyntheticRows.of(choice, data, all_ids)
+    kept = pa.table({"row": all_ids[choice.positions], "weight": result.row_weights[:n_kept]})
+    return Shard(all_ids, choice, kept, made, summary)
 
 
-def _made_rows(shard: Shard, weight_name: str | None) -> Any:
-    assert shard.made is not None
-    rows, weights, _ = shard.made
+def _synthetic_rows(made: SyntheticRows, weight_name: str | None) -> Any:
+    rows, weights, _ = made
     if weight_name is None:
         return rows
     return with_weights(rows, weight_name, np.ones(len(rows)) if weights is None else weights)
 
 
-def _homes(ids: Ints, firsts: Ints) -> Ints:
-    return np.searchsorted(firsts, ids, side="right") - 1
+def _kept_weights(kept: pa.Table) -> Floats:
+    return kept["weight"].to_numpy() if len(kept) else np.empty(0)
 
 
-def _kept_by_partition(shard: Shard, firsts: Ints) -> list[Piece]:
-    homes = _homes(ids := shard.ids[shard.choice.positions], firsts)
-    return pieces(homes, 0, lambda own: (ids[own] - firsts[homes[own]], shard.weights[own]))
-
-
-def _marks(received: list[Piece], n_rows: int) -> tuple[Ints, Floats]:
-    """A partition's marks, and the weights of its kept rows."""
-    marks, weights = np.full(n_rows, -1, np.int8), np.zeros(n_rows)
-    for positions, own in (piece.content for piece in received):
-        marks[positions], weights[positions] = 0, own
-    return marks, weights[marks == 0]
-
-
-def _record_by_partition(shard: Shard, firsts: Ints) -> list[Piece]:
-    record = renumbered(shard.choice.record(len(shard.ids)), shard.ids)
-    return pieces(_homes(shard.ids, firsts), 0, record.take)
-
-
-def _in_order(received: list[Piece]) -> pa.Table:
-    if not received:
-        return pa.table({})
-    parts = [piece.content for piece in received]
-    return pa.concat_tables(parts, promote_options="default").sort_by("row")
+def _record(shard: Shard) -> pa.Table:
+    """The lines of the shard's real rows."""
+    return renumbered(shard.choice.record(len(shard.ids))[: len(shard.ids)], shard.ids)

@@ -19,9 +19,9 @@ from repset.balancing.interpolation import (
 from repset.balancing.smote import SMOTE
 from repset.counting import apportion
 from repset.distributed.partitions import container_of, rows_marked
-from repset.distributed.results import Made, SyntheticBlock
+from repset.distributed.results import SyntheticBlock, SyntheticRows
 from repset.distributed.rows import PartitionedRows, Reading, as_whole_table, encode
-from repset.distributed.tasks import Task, fetch, keep, shared, task
+from repset.distributed.tasks import Task, each, fetch, keep, shared, task
 from repset.errors import InputError
 from repset.parameters import generator
 from repset.sampler import Choice, Rows
@@ -53,7 +53,7 @@ def synthetic_blocks(sampler: SMOTE, rows: PartitionedRows) -> Iterator[Syntheti
     rng, firsts = generator(sampler.random_state), rows.partitions.firsts
     for label, count in additions.items():
         members, k = _whole_class(rows, label), usable_k(rows, label, sampler.k_neighbors)
-        ids = task(_ids, [task(_members, part, label) for part in rows.labels], firsts)
+        ids = task(np.concatenate, each(_ids, rows.labels, label, firsts))
         for bases, n_rows in _blocks(int(rows.counts[label]), count):
             seed = int(rng.integers(2**63))
             made = task(_make, members, ids, reading, space, bases, k, n_rows, seed)
@@ -73,7 +73,7 @@ def _blocks(n_members: int, count: int) -> Iterator[tuple[slice, int]]:
 
 def _whole_class(rows: PartitionedRows, label: int) -> Task:
     pieces = keep(rows.partitions.map(rows_marked, rows.labels, label))
-    size = sum(fetch([task(sizeof, piece) for piece in pieces], "Gathering a class"))
+    size = sum(fetch(each(sizeof, pieces), "Gathering a class"))
     if size > MAX_CLASS_BYTES:
         raise InputError(
             f"smote gives every worker the class that grows, and class {rows.name(label)!r} takes "
@@ -84,12 +84,8 @@ def _whole_class(rows: PartitionedRows, label: int) -> Task:
     return keep([task(as_whole_table, filled, shared(rows.schema))])[0]
 
 
-def _members(labels: Ints, label: int) -> Ints:
-    return np.flatnonzero(labels == label)
-
-
-def _ids(positions: list[Ints], firsts: list[int]) -> Ints:
-    return np.concatenate([own + first for own, first in zip(positions, firsts, strict=True)])
+def _ids(labels: Ints, label: int, first: int) -> Ints:
+    return first + np.flatnonzero(labels == label)
 
 
 def _make(
@@ -101,9 +97,9 @@ def _make(
     k: int,
     count: int,
     seed: int,
-) -> Made:
+) -> SyntheticRows:
     rows = ClassRows(reading.data(container_of(members), None), space, seed)
     everyone = np.arange(len(rows))
     neighborhoods = neighborhoods_of(rows, k, everyone[bases], everyone)
     made = interpolate(rows, draw_segments(rows, neighborhoods, count, BETWEEN_NEIGHBORS))
-    return Made.of(Choice(everyone[:0], made=made), rows.data, ids[rows.order])
+    return SyntheticRows.of(Choice(everyone[:0], made=made), rows.data, ids[rows.order])

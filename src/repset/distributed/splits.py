@@ -1,17 +1,19 @@
 """Dealing the rows of a table in partitions into parts: at random, by groups, or by time."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from repset.arrays import Ints
 from repset.counting import apportion
+from repset.distributed.constraints import SplitRequest, find_constraints
 from repset.distributed.draws import deal
-from repset.distributed.groups import Bucket, by_group
-from repset.distributed.results import PartitionedSplit
+from repset.distributed.groups import Bucket, Grouping, by_group
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.scheme import SplitRequest, SplitRule, find_scheme
-from repset.distributed.tasks import Task, fetch, keep, merged, task
+from repset.distributed.tasks import Task, count_equal, each, fetch, keep, merged
 from repset.distributed.times import find_cuts
 from repset.errors import InputError, counted
 from repset.parameters import draw_seed, generator
@@ -20,38 +22,52 @@ from repset.splitting.at_random import MAX_BANDS, RandomSplit, StratifiedSplit
 from repset.splitting.base import warn_of_absent_classes
 from repset.splitting.by_time import check_has_rows, home_parts, parts_at, time_notes
 from repset.splitting.groups import deal_groups, even_out, main_classes
+from repset.splitting.leaks import Leak
 from repset.splitting.partition import UNUSED
+from repset.tables.time import Time
 
 BAND_SAMPLE_ROWS = 100_000
+
+
+class PartitionedSplit(NamedTuple):
+    """A splitter's result: for each partition, its rows' `parts`, or -1 for those left out."""
+
+    parts: list[Task]
+    counts: Ints  # classes × parts
+    leaks: Sequence[Leak] = ()
+    time_notes: Sequence[str] | None = None
+
+    def records(self, firsts: list[int], names: Sequence[str]) -> list[Task]:
+        """For each partition, its lines of the record."""
+        return each(_record, self.parts, firsts, tuple(names))
 
 
 def divide(
     splitter: Splitter, rows: PartitionedRows, plan: Plan, request: SplitRequest
 ) -> PartitionedSplit:
     assert isinstance(splitter, RandomSplit)
-    scheme, notes = find_scheme(splitter, rows, request), None
-    if scheme.time is None:
-        parts = _at_random(splitter, rows, plan, scheme)
+    groups, time, leaks = find_constraints(splitter, rows, request)
+    if time is None:
+        parts, notes = _at_random(splitter, rows, plan, groups), None
     else:
-        parts, notes = _by_time(scheme, plan)
+        parts, notes = _by_time(*time, plan, groups)
     shape = len(rows.counts), len(plan.sizes)
-    tallies = [task(_tally, *both, shape) for both in zip(rows.labels, parts, strict=True)]
-    counts = merged(sum, tallies, "Counting rows")
+    counts = merged(sum, each(_tally, rows.labels, parts, shape), "Counting rows")
     for name, size in zip(plan.names, counts.sum(axis=0).tolist(), strict=True):
         check_has_rows(size, name)
     if rows.has_classes:
         absent: list[Ints] = [np.flatnonzero(part == 0) for part in counts.T]
         warn_of_absent_classes(rows.target.classes, absent, plan)
-    return PartitionedSplit(parts, counts, scheme.leaks, notes)
+    return PartitionedSplit(parts, counts, leaks, notes)
 
 
 def _at_random(
-    splitter: RandomSplit, rows: PartitionedRows, plan: Plan, scheme: SplitRule
+    splitter: RandomSplit, rows: PartitionedRows, plan: Plan, groups: Grouping | None
 ) -> list[Task]:
-    rng, groups = generator(splitter.random_state), scheme.groups
+    rng = generator(splitter.random_state)
     strata, n_strata = rows.labels, len(rows.counts)
     if not isinstance(splitter, StratifiedSplit):
-        strata, n_strata = [task(np.zeros_like, part) for part in strata], 1
+        strata, n_strata = each(np.zeros_like, strata), 1
     elif rows.is_numeric:
         n_units = len(rows) if groups is None else groups.n_groups
         n_strata = int(np.clip(n_units // len(plan.sizes), 1, MAX_BANDS))
@@ -69,9 +85,9 @@ def _at_random(
 def _bands(rows: PartitionedRows, n_bands: int) -> list[Task]:
     """A numeric target in bands that are about equally full."""
     numbers, step = rows.target_values or [], len(rows) // BAND_SAMPLE_ROWS + 1
-    some = fetch([task(np.sort, part)[::step].copy() for part in numbers], "Reading the target")
+    some = fetch([own[::step].copy() for own in each(np.sort, numbers)], "Reading the target")
     edges = np.quantile(np.concatenate(some), np.arange(1, n_bands) / n_bands)
-    return keep([task(np.searchsorted, edges, part) for part in numbers])
+    return keep(each(np.searchsorted, edges, numbers))
 
 
 def _deal_bucket(sizes: Ints, seed: int, bucket: Bucket) -> Ints:
@@ -85,16 +101,15 @@ def _deal_bucket(sizes: Ints, seed: int, bucket: Bucket) -> Ints:
     return even_out(parts, groups, strata, own_sizes, False, repeats)
 
 
-def _by_time(scheme: SplitRule, plan: Plan) -> tuple[list[Task], tuple[str, ...]]:
-    time, times = scheme.time, scheme.times
-    assert time is not None
-    assert times is not None
+def _by_time(
+    time: Time, times: list[Task], plan: Plan, groups: Grouping | None
+) -> tuple[list[Task], tuple[str, ...]]:
     cuts = find_cuts(times, plan.sizes)
-    parts = keep([task(parts_at, own, cuts, time.gap) for own in times])
-    n_gap, n_strays = _count_unused(parts), None
-    if scheme.groups is not None:
-        parts = by_group(scheme.groups.keys, parts, _only_at_home)
-        n_strays = _count_unused(parts) - n_gap
+    parts = keep(each(parts_at, times, cuts, time.gap))
+    n_gap, n_strays = count_equal(parts, UNUSED), None
+    if groups is not None:
+        parts = by_group(groups.keys, parts, _only_at_home)
+        n_strays = count_equal(parts, UNUSED) - n_gap
     return parts, time_notes(time, plan, cuts, n_gap, n_strays)
 
 
@@ -103,12 +118,13 @@ def _only_at_home(bucket: Bucket) -> Ints:
     return np.where(home_parts(parts, bucket.groups, bucket.repeats) == parts, parts, UNUSED)
 
 
-def _count_unused(parts: list[Task]) -> int:
-    return int(sum(fetch([task(np.equal, own, UNUSED).sum() for own in parts], "Counting rows")))
-
-
 def _tally(labels: Ints, parts: Ints, shape: tuple[int, int]) -> Ints:
     """Classes × parts."""
     used = parts != UNUSED
     cells = labels[used].astype(np.int64) * shape[1] + parts[used]
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _record(parts: Ints, first: int, names: tuple[str, ...]) -> pa.Table:
+    named = pa.array([*names, "unused"]).take(np.where(parts == UNUSED, len(names), parts))
+    return pa.table({"row": first + np.arange(len(parts)), "part": named})

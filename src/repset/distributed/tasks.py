@@ -1,4 +1,4 @@
-"""The little that is asked of Dask: calls to make later, kept on the workers or fetched.
+"""What is asked of Dask: calls to make later, whose results are kept, fetched or shuffled.
 
 Nothing is scattered from the client, so Dask can compute again whatever a lost worker held.
 """
@@ -6,12 +6,16 @@ Nothing is scattered from the client, so Dask can compute again whatever a lost 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 import dask
+import numpy as np
 from distributed import Client, as_completed
 
+from repset.arrays import Ints
 from repset.runtime.progress import progress
+from repset.splitting.groups import members_of
 
 Task: TypeAlias = Any
 """A `dask.delayed` result."""
@@ -21,6 +25,18 @@ FAN_IN = 8
 
 def task(function: Callable[..., Any], *arguments: Any) -> Task:
     return dask.delayed(function)(*arguments)
+
+
+def each(function: Callable[..., Any], *arguments: Any) -> list[Task]:
+    """A task for each partition. A list or a range holds one argument for each of them."""
+    columns = {at: given for at, given in enumerate(arguments) if isinstance(given, list | range)}
+    [n_tasks] = set(map(len, columns.values()))
+    return [
+        task(
+            function, *(given[n] if at in columns else given for at, given in enumerate(arguments))
+        )
+        for n in range(n_tasks)
+    ]
 
 
 def shared(value: object) -> Task:
@@ -52,11 +68,21 @@ def fetch(tasks: Sequence[Task], label: str) -> list[Any]:
         raise
 
 
-def merged(merge: Callable[[list[Any]], Any], tasks: Sequence[Task], label: str) -> Any:
+def reduced(merge: Callable[[list[Any]], Any], tasks: Sequence[Task]) -> Task:
     """All results in one, of which no process holds more than a few at a time."""
     while len(tasks) > 1:
         tasks = [task(merge, tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
-    return fetch(tasks, label)[0]
+    return tasks[0]
+
+
+def merged(merge: Callable[[list[Any]], Any], tasks: Sequence[Task], label: str) -> Any:
+    """The result of `reduced`."""
+    return fetch([reduced(merge, tasks)], label)[0]
+
+
+def count_equal(parts: list[Task], value: float) -> int:
+    """How many entries of these arrays have this value."""
+    return int(merged(sum, [own.sum() for own in each(np.equal, parts, value)], "Counting rows"))
 
 
 def thread_total() -> int:
@@ -76,3 +102,48 @@ def _sending() -> Iterator[None]:
 def _client() -> Any:
     owner = getattr(dask.base.get_scheduler(), "__self__", None)
     return owner if isinstance(owner, Client) else None
+
+
+class Piece(NamedTuple):
+    """What one sender has for one place."""
+
+    place: int
+    sender: int
+    content: Any
+
+
+def pieces(places: Ints, sender: int, content: Callable[[Ints], Any]) -> list[Piece]:
+    """A piece for each of the rows' `places`, with the `content` of its rows."""
+    members = members_of(places) if len(places) else []
+    return [Piece(int(places[rows[0]]), sender, content(rows)) for rows in members]
+
+
+def shuffle(sent: list[Task], n_places: int) -> list[Task]:
+    """For each place, the pieces that it was sent, in the order of `sent`.
+
+    They move in stages, each of which divides the places among a few branches. So there is no task
+    for every pair of a sender and a place.
+    """
+    return list(_stage(sent, 0, n_places))
+
+
+def _stage(sent: list[Task], start: int, stop: int) -> Iterator[Task]:
+    if stop - start == 1:
+        yield task(_chained, sent)
+        return
+    n_branches = min(FAN_IN, stop - start)
+    for low, high in pairwise(np.linspace(start, stop, n_branches + 1).astype(int).tolist()):
+        own = each(_bound_for, sent, low, high)
+        if high - low > 1:
+            own = [
+                task(_chained, own[at : at + n_branches]) for at in range(0, len(own), n_branches)
+            ]
+        yield from _stage(own, low, high)
+
+
+def _bound_for(sent: list[Piece], low: int, high: int) -> list[Piece]:
+    return [piece for piece in sent if low <= piece.place < high]
+
+
+def _chained(parts: list[list[Piece]]) -> list[Piece]:
+    return list(chain.from_iterable(parts))

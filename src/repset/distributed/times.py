@@ -6,7 +6,7 @@ import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
 from repset.distributed.partitions import Partitions, cells_of
-from repset.distributed.tasks import Task, fetch, keep, merged, shared, task
+from repset.distributed.tasks import Task, each, keep, merged, shared
 from repset.errors import InputError, unnumbered_rows
 from repset.splitting.by_time import time_cuts
 from repset.tables import Column
@@ -33,19 +33,15 @@ def find_cuts(times: list[Task], sizes: Ints) -> Floats:
     The others are counted by stretches, each as if it were its first instant.
     """
     step = int(sizes.sum()) // N_STRETCHES + 1
-    starts = merged(_merge, [task(_some, part, step) for part in times], "Reading times").times
+    starts = merged(_merge, each(_sampled, times, step), "Reading times").times
     edges = shared(starts)
-    stretches = merged(_merge, [task(_coarse, part, edges) for part in times], "Counting")
+    stretches = merged(_merge, each(_coarse, times, edges), "Counting")
     at_cuts = np.searchsorted(stretches.counts.cumsum(), sizes.cumsum()[:-1])
     # A cut moves by one instant at most for each part that would otherwise be empty.
     near = (at_cuts[:, None] + np.arange(-len(sizes), len(sizes) + 1)).ravel()
     exact = edges, shared(np.isin(np.arange(len(starts)), near))
-    instants = merged(_merge, [task(_coarse, part, *exact) for part in times], "Finding the cuts")
+    instants = merged(_merge, each(_coarse, times, *exact), "Finding the cuts")
     return time_cuts(instants.times, instants.counts, sizes)
-
-
-def count_undated(times: list[Task]) -> int:
-    return int(sum(fetch([task(np.isinf, part).sum() for part in times], "Counting")))
 
 
 def _times(partition: Container, column: Column, may_be_missing: bool) -> Floats:
@@ -57,7 +53,7 @@ def _times(partition: Container, column: Column, may_be_missing: bool) -> Floats
     return np.where(np.isnan(times), -np.inf, times)
 
 
-def _some(times: Floats, step: int) -> Instants:
+def _sampled(times: Floats, step: int) -> Instants:
     return Instants(*np.unique(np.sort(times)[::step], return_counts=True))
 
 

@@ -10,13 +10,8 @@ import pyarrow.parquet as pq
 from repset.arrays import Ints
 from repset.distributed.folders import SAME_PLACE, ParquetPartitions
 from repset.distributed.partitions import first_free_label, rows_marked, synthetic_labels
-from repset.distributed.results import (
-    PartitionedChoice,
-    PartitionedSplit,
-    SyntheticBlock,
-    with_weights,
-)
-from repset.distributed.tasks import Task, fetch, merged, shared, task
+from repset.distributed.results import PartitionedChoice, SyntheticBlock, with_weights
+from repset.distributed.tasks import Task, each, fetch, merged, shared, task
 from repset.distributed.urls import STAGED, Place, Url
 from repset.errors import InputError
 from repset.tables.containers import ArrowContainer, Container
@@ -27,31 +22,24 @@ from repset.tables.roles import is_named_like_id
 
 
 def write_choice(choice: PartitionedChoice, partitions: ParquetPartitions, folder: Place) -> None:
-    schema, synthetic = partitions.schema, [block.rows for block in choice.synthetic]
+    schema, synthetic = partitions.schema, choice.synthetic_rows
     if choice.weights is not None:
         schema = with_weights(partitions.empty, choice.weights.name, np.empty(0)).schema
     if synthetic and (index := index_names(schema)[:1]):
-        position = partitions.names.index(index[0])
-        starts = partitions.map(_first_free_label, index[0], columns=index)
-        start = merged(max, starts, "Reading the index")
-        for at, block in enumerate(choice.synthetic):
-            synthetic[at] = task(_labelled, block.rows, position, start)
-            start += block.n_rows
+        free_labels = partitions.map(_first_free_label, index[0], columns=index)
+        starts = choice.synthetic_starts(merged(max, free_labels, "Reading the index"))
+        synthetic = each(_labelled, synthetic, partitions.names.index(index[0]), starts)
     if synthetic:
         [schema] = fetch([task(schema_for, synthetic[0], shared(schema))], "Making rows")
     stored, files = _as_stored(schema, partitions), _files(folder, len(partitions) + len(synthetic))
     writes = choice.each_kept(partitions, _write, stored, files[: len(partitions)])
-    for rows, file in zip(synthetic, files[len(partitions) :], strict=True):
-        writes.append(task(_write, rows, stored, file))
-    fetch(writes, "Writing")
+    fetch(writes + each(_write, synthetic, stored, files[len(partitions) :]), "Writing")
 
 
-def write_split(
-    split: PartitionedSplit, partitions: ParquetPartitions, folders: Sequence[Place]
-) -> None:
+def write_split(parts: list[Task], partitions: ParquetPartitions, folders: Sequence[Place]) -> None:
     files = list(zip(*(_files(folder, len(partitions)) for folder in folders), strict=True))
     stored = _as_stored(partitions.schema, partitions)
-    fetch(partitions.map(_write_parts, split.parts, stored, files), "Writing")
+    fetch(partitions.map(_write_parts, parts, stored, files), "Writing")
 
 
 def write_record(
@@ -65,13 +53,10 @@ def write_record(
     index = index_names(partitions.schema)
     names = tuple(n for n in partitions.names if n in keys or n in index or is_named_like_id(n))
     files = _files(folder, len(partitions) + len(synthetic))
-    writes = partitions.map(
-        _write_record, records, names, files[: len(partitions)], columns=[*names]
-    )
+    writes = partitions.map(_write_record, records, names, files[: len(partitions)], columns=names)
     for block, file in zip(synthetic, files[len(partitions) :], strict=True):
-        writes.append(
-            task(_write_record, task(ArrowContainer, block.rows), block.record, names, file)
-        )
+        rows = task(ArrowContainer, block.rows)
+        writes.append(task(_write_record, rows, block.record, names, file))
     fetch(writes, "Writing the record")
 
 

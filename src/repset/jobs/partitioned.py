@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from repset.distributed.cluster import explained_failures, joined, local_cluster
+from repset.distributed.cluster import connected, explained_failures, local_cluster
+from repset.distributed.constraints import SplitRequest
 from repset.distributed.folders import ParquetPartitions
 from repset.distributed.methods import check_method, choose, unwrapped
-from repset.distributed.results import split_records
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.scheme import SplitRequest
 from repset.distributed.shards import Sharded
 from repset.distributed.splits import divide
 from repset.distributed.urls import Place, Url, UrlOutput, place_of
@@ -118,10 +117,11 @@ class FolderJob:
             plan = Plan.of_sizes(parse_sizes(sizes), len(rows))
             split = divide(splitter, rows, plan, request)
             with outputs.staging() as staged:
-                write_split(split, partitions, [staged[outputs.out] / name for name in plan.names])
+                to = staged[outputs.out]
+                write_split(split.parts, partitions, [to / name for name in plan.names])
                 if outputs.record:
                     keys = [rows.target_name, *request.group_names(partitions.names)]
-                    records = split_records(partitions, split.parts, plan.names)
+                    records = split.records(partitions.firsts, plan.names)
                     write_record(records, (), partitions, keys, staged[outputs.record])
             folders = {name: outputs.out / name for name in plan.names}
             samples = self._samples(rows, folders)
@@ -158,7 +158,7 @@ class FolderJob:
                 raise InputError("A cluster takes one target column. Name only one.")
             find_column(job.target, partitions.names)
         Overrides.of(job.options, partitions.names)
-        cluster = joined(self.scheduler) if self.scheduler else local_cluster(self.workers or 1)
+        cluster = connected(self.scheduler) if self.scheduler else local_cluster(self.workers or 1)
         with cluster, explained_failures():
             asked = job.target, job.positive or (), job.options
             yield partitions, PartitionedRows(partitions, unwrapped(method), *asked), outputs

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from repset.arrays import Ints
-from repset.distributed.results import PartitionedChoice, PartitionedSplit
+from repset.distributed.results import PartitionedChoice
 from repset.distributed.rows import PartitionedRows
+from repset.distributed.splits import PartitionedSplit
 from repset.errors import counted
 from repset.report.columns import target_reading
 from repset.report.document import Document, Picture

@@ -3,7 +3,9 @@
 The rule is that of one machine. It looks at a sample, and what it finds is then read for all rows.
 """
 
+from collections.abc import Sequence
 from functools import reduce
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
@@ -13,22 +15,24 @@ from repset.counting import copy_numbers
 from repset.distributed.folders import UNNAMED_INDEX
 from repset.distributed.groups import Grouping, column_keys, row_keys
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.tasks import Task, fetch, keep, task
-from repset.distributed.times import count_undated, read_times
+from repset.distributed.tasks import Task, count_equal, each, fetch, keep
+from repset.distributed.times import read_times
 from repset.errors import InputError, unnumbered_rows, warn
 from repset.options import Names
 from repset.splitting import Splitter
 from repset.splitting.base import settle
 from repset.splitting.copies import copy_codes
 from repset.splitting.leaks import Leak, group_leak, may_join, time_leak
-from repset.tables import Data, Role, TargetKind
+from repset.tables import Column, Data, Kind, Role, Table, TargetKind
 from repset.tables.data import is_declined, read_data
+from repset.tables.grouping import combinations
 from repset.tables.hashing import Hashes
 from repset.tables.naming import as_list, find_column, split_at_commas
 from repset.tables.side_columns import find_side_column, side_columns
 from repset.tables.time import Gap, Time
 
 PILE_SHARE, PILE_ROWS = 0.02, 100  # a row with more copies than both is an ordinary case
+N_VARIED, FIRST_LOOK = 2, 1000  # columns in a first look for copies, and rows to choose them by
 
 
 class SplitRequest(NamedTuple):
@@ -45,18 +49,19 @@ class SplitRequest(NamedTuple):
         return [known[find_column(key, known)] for key in keys]
 
 
-class SplitRule(NamedTuple):
-    """`time` describes the rows' `times`, but has only those of the sample."""
+class Constraints(NamedTuple):
+    """What a split must mind. The `Time` is the sample's, and the tasks give every row's."""
 
     groups: Grouping | None = None
-    time: Time | None = None
-    times: list[Task] | None = None
-    leaks: tuple[Leak, ...] = ()
+    time: tuple[Time, list[Task]] | None = None
+    leaks: Sequence[Leak] = ()
 
 
-def find_scheme(splitter: Splitter, rows: PartitionedRows, request: SplitRequest) -> SplitRule:
+def find_constraints(
+    splitter: Splitter, rows: PartitionedRows, request: SplitRequest
+) -> Constraints:
     if request == SplitRequest() and not splitter.group_copies:
-        return SplitRule()
+        return Constraints()
     partitions, leaks = rows.partitions, list[Leak]()
     names = request.group_names(partitions.names + partitions.index_levels)
     positions = (partitions.names.index(name) for name in names if name in partitions.names)
@@ -71,37 +76,37 @@ def find_scheme(splitter: Splitter, rows: PartitionedRows, request: SplitRequest
     found = settle(sample, method, request.gap, group_copies=request.group_copies)
 
     groups = _named_groups(rows, names)
+    features = sample.table.schema.with_role(Role.FEATURE)
     if request.guards and not is_declined(request.groups):
         for name in _entities(rows, sample, found.leaks):
-            groups = _joined(
-                groups, Grouping.of(column_keys(partitions, name, True)), name, rows, leaks
-            )
-        if request.group_copies is None and (copies := _copies(rows, sample)):
-            groups = _joined(groups, copies, None, rows, leaks)
+            entities = Grouping.of(column_keys(partitions, name, may_be_missing=True))
+            groups = _joined(groups, entities, name, len(rows), leaks)
+        if request.group_copies is None and (copies := _copies(rows, sample, features)):
+            groups = _joined(groups, copies, None, len(rows), leaks)
     if splitter.group_copies:
-        copies = Grouping.of(_row_keys(rows, sample))
+        copies = Grouping.of(row_keys(partitions, features))
         groups = copies if groups is None else _linked(groups, copies)
     if (time := found.data.time) is None:
-        return SplitRule(groups, leaks=tuple(leaks))
+        return Constraints(groups, None, tuple(leaks))
 
     column = find_side_column(str(time.name), sample.table).reading[0]
     times = read_times(partitions, column, may_be_missing=sample.time is None)
     if any(leak.kind == "time" for leak in found.leaks):
-        undated = count_undated(times)
+        undated = count_equal(times, -np.inf)
         leaks.append(time_leak(column.name, len(rows) - undated, undated))
-    return SplitRule(groups, time, times, tuple(leaks))
+    return Constraints(groups, (time, times), tuple(leaks))
 
 
 def _named_groups(rows: PartitionedRows, names: list[str]) -> Grouping | None:
     """As `read_grouping` has them."""
-    each = [Grouping.of(column_keys(rows.partitions, name, False)) for name in names]
-    if len(each) < 2:
-        return each[0] if each else None
-    joined = reduce(_linked, each)
-    if joined.n_groups > 1 and joined.largest <= max(len(rows) / 2, *(g.largest for g in each)):
+    columns = [Grouping.of(column_keys(rows.partitions, name, False)) for name in names]
+    if len(columns) < 2:
+        return columns[0] if columns else None
+    joined = reduce(_linked, columns)
+    if joined.n_groups > 1 and joined.largest <= max(len(rows) / 2, *(g.largest for g in columns)):
         return joined
     warn("The group columns cross, so a group is one combination of their values.")
-    return reduce(Grouping.crossed, each)
+    return reduce(Grouping.crossed, columns)
 
 
 def _linked(one: Grouping, other: Grouping) -> Grouping:
@@ -126,45 +131,58 @@ def _entities(rows: PartitionedRows, sample: Data, leaks: tuple[Leak, ...]) -> l
 
 
 def _joined(
-    groups: Grouping | None,
-    more: Grouping,
-    name: str | None,
-    rows: PartitionedRows,
-    leaks: list[Leak],
+    groups: Grouping | None, more: Grouping, name: str | None, n_rows: int, leaks: list[Leak]
 ) -> Grouping | None:
     """The groups, and those that were found as well unless that ties too many together."""
     if not more.n_shared or (joined := more if groups is None else groups.linked(more)) is groups:
         return groups
     fits = joined is not None and joined.n_groups > 1
     if fits and groups is not None and joined is not None:
-        fits = may_join(len(rows), groups.largest, joined.largest)
+        fits = may_join(n_rows, groups.largest, joined.largest)
     leaks.append(group_leak(more.n_shared, name, fits))
     return joined if fits else groups
 
 
-def _row_keys(rows: PartitionedRows, sample: Data) -> list[Task]:
-    features = sample.table.schema.with_role(Role.FEATURE)
-    return keep(row_keys(rows.partitions, [column.name for column in features]))
+def _copies(rows: PartitionedRows, sample: Data, features: Sequence[Column]) -> Grouping | None:
+    """Identical rows, or rows that differ only in dates, if chance does not explain them."""
+    partitions = rows.partitions
+    undated = [column for column in features if column.kind is not Kind.DATE]
+    # In most tables a few columns tell all rows apart, so that the others need not be read.
+    varied = _most_varied(undated, sample)
+    if 0 < len(varied) < len(undated) and _repeating(row_keys(partitions, varied), rows) is None:
+        return None
+    for columns in [undated, features] if 0 < len(undated) < len(features) else [features]:
+        keys = keep(row_keys(partitions, columns))
+        if (ids := _repeating(keys, rows)) is None:
+            return None
+        table = (sample if len(sample) == len(rows) else rows.read(partitions.take(ids))).table
+        codes = copy_codes(table, len(rows))
+        if codes is not None and (columns is features or not _are_exact(codes, table)):
+            common = max(PILE_SHARE * len(rows), PILE_ROWS)
+            return Grouping.of(keys).without_groups_over(common, partitions.firsts)
+    return None
 
 
-def _copies(rows: PartitionedRows, sample: Data) -> Grouping | None:
-    """Identical rows, if chance does not explain them. A sample by hash has a row's copies too."""
-    partitions, keys = rows.partitions, _row_keys(rows, sample)
-    share = partitions.sample_size / len(rows)
-    ids, hashes = zip(
-        *fetch(
-            [task(_lowest, *own, share) for own in zip(keys, partitions.firsts, strict=True)],
-            "Looking for copies",
-        ),
-        strict=True,
+def _most_varied(columns: Sequence[Column], sample: Data) -> list[Column]:
+    def n_distinct(column: Column) -> int:
+        return len(sample.table.container.cells(column.position)[:FIRST_LOOK].unique())
+
+    return nlargest(N_VARIED, (c for c in columns if c.kind is not Kind.VECTOR), key=n_distinct)
+
+
+def _repeating(keys: list[Task], rows: PartitionedRows) -> Ints | None:
+    """The ids of a sample by hash, which has each row's copies too; or None if it has none."""
+    share = rows.partitions.sample_size / len(rows)
+    found = fetch(each(_lowest, keys, rows.partitions.firsts, share), "Looking for copies")
+    ids, hashes = map(np.concatenate, zip(*found, strict=True))
+    return None if np.diff(np.sort(hashes)).all() else ids
+
+
+def _are_exact(codes: Ints, table: Table) -> bool:
+    return bool(
+        combinations([codes, np.unique(table.hashes(), return_inverse=True)[1]]).max()
+        == codes.max()
     )
-    if np.diff(np.sort(np.concatenate(hashes))).all():
-        return None
-    some = sample if share == 1 else rows.read(partitions.take(np.concatenate(ids)))
-    if copy_codes(some.table, len(rows)) is None:
-        return None
-    common = max(PILE_SHARE * len(rows), PILE_ROWS)
-    return Grouping.of(keys).without_groups_over(common, partitions.firsts)
 
 
 def _lowest(keys: Hashes, first: int, share: float) -> tuple[Ints, Hashes]:
