@@ -31,5 +31,5 @@ def test_the_shortcuts_for_long_columns_change_nothing(monkeypatch, kind):
     monkeypatch.setattr(stored_values, "BLOCK_ROWS", 64)
     quick = read_table(given)
     assert quick.columns == plain.columns
-    assert (quick.hashes() == hash_rows(plain.source_values)).all()
-    np.testing.assert_array_equal(quick.source_values, plain.source_values)
+    assert (quick.hashes() == hash_rows(plain.source.matrix)).all()
+    np.testing.assert_array_equal(quick.source.matrix, plain.source.matrix)

@@ -12,11 +12,11 @@ from repset.options import ReadOptions
 from repset.space.words import Words
 from repset.tables import Column, Kind, Table
 from repset.tables.containers import Container, open_container
-from repset.tables.free_text import is_free_text
 from repset.tables.kinds import (
     FEW_LEVELS,
     InferredColumn,
     infer_column,
+    is_free_text,
     resolve,
     with_shown_conventions,
 )
@@ -59,11 +59,12 @@ def stack(tables: Sequence[Any], names: Sequence[str], options: ReadOptions) -> 
             read_cells(each, place, headings[at], at, overrides.kinds.get(at))
             for each, place in zip(containers, positions[at], strict=True)
         )
-        if not isinstance(one, tuple) and not isinstance(other, tuple):
+        if Kind.VECTOR not in (one.column.kind, other.column.kind):
             inferred[0].append(one)
             inferred[1].append(other)
-        elif isinstance(one, tuple) and isinstance(other, tuple) and one[0].width == other[0].width:
-            columns[at], values[at] = one[0], np.vstack([one[1], other[1]])
+        elif (one.column.kind, one.column.width) == (other.column.kind, other.column.width):
+            columns[at] = one.column
+            values[at] = np.vstack([resolve(each, options)[1] for each in (one, other)])
         else:
             raise InputError(
                 f"Column {headings[at]!r} must hold vectors of one length in both tables. Correct "

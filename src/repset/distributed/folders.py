@@ -19,7 +19,7 @@ from repset.tables import Role
 from repset.tables.cells import without_views
 from repset.tables.dataset import declared_columns
 from repset.tables.files import TableFile
-from repset.tables.files.stored_index import index_names, with_range_as_column
+from repset.tables.files.parquet import index_names, with_range_as_column
 from repset.tables.naming import distinct_names
 
 PARTITION_BYTES = 64_000_000
@@ -193,13 +193,12 @@ def _common_schema(schemas: dict[Place, pa.Schema], numbered: set[Place]) -> pa.
     plain = {field.name for field in fields if not pa.types.is_dictionary(field.type)}
 
     def widened(field: pa.Field) -> pa.Field:
-        kind = field.type
-        if not pa.types.is_dictionary(kind):
-            return field.with_type(without_views(kind))
-        values = without_views(kind.value_type)
+        field = without_views(field)
+        if not pa.types.is_dictionary(kind := field.type):
+            return field
         # Each file numbers its own categories, and all of them together need more bits.
-        wide = pa.dictionary(pa.int32(), values, kind.ordered)
-        return field.with_type(values if field.name in plain else wide)
+        wide = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+        return field.with_type(kind.value_type if field.name in plain else wide)
 
     common = pa.schema(map(widened, schemas[first]), schemas[first].metadata)
     for file, own in schemas.items():

@@ -20,7 +20,7 @@ from repset.errors import InputError
 from repset.tables import Column
 from repset.tables.cells import Cells, comparable, floats, is_text
 from repset.tables.containers import Container
-from repset.tables.formats import TypedTimes
+from repset.tables.date_formats import TypedTimes
 from repset.tables.hashing import GOLDEN, Hashes, hash_rows, mix
 from repset.tables.row_values import group_names
 from repset.tables.vectors import vector_values

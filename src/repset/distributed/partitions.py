@@ -16,7 +16,7 @@ from repset.errors import InputError
 from repset.tables import Kind, Role
 from repset.tables.cells import Cells, to_cells
 from repset.tables.containers import ArrowContainer, Container, PandasContainer
-from repset.tables.index import extend_index
+from repset.tables.synthetic import extend_index
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 4_000_000
 UNNAMED_LEVEL = "the index"

@@ -14,7 +14,7 @@ from repset.sampler import Choice
 from repset.tables import Data, Role
 from repset.tables.cells import decoded, is_text
 from repset.tables.containers import Container
-from repset.tables.dataset import _WEIGHT_MARK
+from repset.tables.dataset import WEIGHT_MARK
 
 ROW_NUMBERS = ("row", "neighbor", "parent", "other_parent")
 
@@ -114,7 +114,7 @@ def with_weights(rows: Any, name: str, weights: Floats) -> Any:
     if not isinstance(rows, pa.Table):
         return rows.assign(**{name: weights})
     if name not in rows.column_names:
-        return rows.append_column(pa.field(name, pa.float64(), metadata=_WEIGHT_MARK), [weights])
+        return rows.append_column(pa.field(name, pa.float64(), metadata=WEIGHT_MARK), [weights])
     at = rows.column_names.index(name)
     return rows.set_column(at, rows.field(at).with_type(pa.float64()), [weights])
 

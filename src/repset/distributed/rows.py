@@ -40,8 +40,8 @@ from repset.tables import (
 )
 from repset.tables.cells import Cells, comparable, decoded
 from repset.tables.containers import Container
-from repset.tables.formats import TypedNumbers
 from repset.tables.naming import find_column, split_at_commas
+from repset.tables.number_formats import TypedNumbers
 from repset.tables.reading import read_container
 from repset.tables.roles import WEIGHT_NAME, Overrides
 from repset.tables.row_values import read_weights

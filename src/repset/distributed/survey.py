@@ -21,9 +21,8 @@ from repset.options import ReadOptions
 from repset.tables import Column, Kind, Role, Table
 from repset.tables.cells import Cells, comparable, is_text, level_text, tidy
 from repset.tables.containers import ArrayContainer, Container
-from repset.tables.formats import TypedTimes, time_step
-from repset.tables.free_text import is_free_text
-from repset.tables.kinds import infer_column, resolve, with_shown_conventions
+from repset.tables.date_formats import TypedTimes, time_step
+from repset.tables.kinds import infer_column, is_free_text, resolve, with_shown_conventions
 from repset.tables.roles import Overrides, Profile, unread, with_roles
 from repset.tables.schema import Schema
 from repset.tables.target_kind import MIN_CLASS_ROWS

@@ -16,8 +16,7 @@ from repset.distributed.urls import STAGED, Place, Url
 from repset.errors import InputError
 from repset.tables.containers import ArrowContainer, Container
 from repset.tables.files import Outputs
-from repset.tables.files.parquet import schema_for
-from repset.tables.files.stored_index import index_names
+from repset.tables.files.parquet import index_names, schema_for
 from repset.tables.roles import is_named_like_id
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from repset.arrays import Array, Floats
 from repset.errors import InputError, listing
 from repset.tables import Target
-from repset.tables.labels import class_names
+from repset.tables.target import class_names
 
 
 def check_alpha(alpha: float) -> None:

@@ -4,10 +4,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from repset.arrays import Floats, Mask
+from repset.arrays import Floats, Mask, row_blocks
 from repset.errors import InputError
 from repset.space.markers import Bulk
-from repset.tables.blocks import row_blocks
 
 Scale: TypeAlias = Literal["range", "standard", "robust"] | None
 

@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Ints, Mask, row_blocks
 from repset.errors import InputError, unknown
 from repset.space.categories import Categories, ClassProfiles
 from repset.space.markers import describe_markers, find_bulk
@@ -16,7 +16,6 @@ from repset.space.scaling import MAX_COORDINATE, Scale, fit_scaling, fit_whiteni
 from repset.space.sums import Aggregate, exact_means, through
 from repset.space.words import Texts
 from repset.tables import Column, Kind, Table
-from repset.tables.blocks import row_blocks
 
 Metric: TypeAlias = Literal[
     "euclidean", "manhattan", "cosine", "mahalanobis", "heom", "hvdm", "gower"

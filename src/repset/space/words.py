@@ -10,7 +10,7 @@ import numpy as np
 from repset.arrays import Floats, Ints
 from repset.tables import Column, Kind, Table
 from repset.tables.containers import open_container
-from repset.tables.free_text import UNSPACED
+from repset.tables.kinds import UNSPACED
 from repset.tables.schema import Schema
 
 MAX_WORDS = 50_000

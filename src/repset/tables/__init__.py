@@ -6,10 +6,10 @@ target, weights and groups.
 """
 
 from repset.options import Names, ReadOptions
-from repset.tables.columns import Column, Kind, Role
 from repset.tables.data import Data, read_data, target_of
 from repset.tables.reading import read_table
 from repset.tables.row_values import read_groups, read_target, read_weights
+from repset.tables.schema import Column, Kind, Role
 from repset.tables.table import Table
 from repset.tables.target import Target
 from repset.tables.target_kind import TargetKind, check_kind

@@ -39,16 +39,13 @@ def to_cells(column: Any) -> Cells:
             cells = pa.array(column, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             cells = _spelled(column)
-    if isinstance(cells, pa.ChunkedArray):
-        cells = in_one_piece(cells)
+    cells = in_one_piece(cells)
     if pa.types.is_dictionary(cells.type):
         return pa.DictionaryArray.from_arrays(cells.indices, to_cells(cells.dictionary))
-    if is_text(cells):
-        return cells
     if pa.types.is_null(cells.type):
         return cells.cast(pa.float64())
-    if (plain := without_views(cells.type)) != cells.type:
-        cells = cells.cast(plain)
+    if pa.types.is_string_view(cells.type):
+        return cells.cast(pa.large_string())
     if is_text(cells) or pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type):
         return cells
     return _spelled(cells.to_pylist() if is_arrow else column)
@@ -61,18 +58,31 @@ def polars_cells(series: Any) -> Cells:
     return (series.cast(str) if str(series.dtype).endswith("128") else series).to_arrow()
 
 
-def in_one_piece(column: pa.ChunkedArray) -> Cells:
+def in_one_piece(column: Cells | pa.ChunkedArray) -> Cells:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
     if column.nbytes >= 2**31:  # more than the offsets of plain text can address
         large = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
         column = column.cast(large.get(column.type, column.type))
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def without_views(kind: pa.DataType) -> pa.DataType:
-    """The type, or one like it in place of a view, which few of Arrow's functions take."""
+def without_views(field: pa.Field) -> pa.Field:
+    """The field with ordinary text or bytes in place of views, which few Arrow functions take."""
+    kind = field.type
     if pa.types.is_string_view(kind):
-        return pa.large_string()
-    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+        kind = pa.large_string()
+    elif pa.types.is_binary_view(kind):
+        kind = pa.large_binary()
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(without_views, kind))
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        make = pa.list_ if pa.types.is_list(kind) else pa.large_list
+        kind = make(without_views(kind.value_field))
+    elif pa.types.is_dictionary(kind):
+        values = without_views(field.with_type(kind.value_type)).type
+        kind = pa.dictionary(kind.index_type, values, kind.ordered)
+    return field.with_type(kind)
 
 
 def _spelled(items: Any) -> Cells:
@@ -88,7 +98,7 @@ def is_text(cells: Cells) -> bool:
 
 
 def decoded(cells: Cells) -> Cells:
-    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
 
 
 def floats(cells: Cells) -> Floats:
@@ -101,6 +111,21 @@ def floats(cells: Cells) -> Floats:
 
 def blank(cells: Cells, where: Cells) -> Cells:
     return pc.if_else(where, pa.scalar(None, cells.type), cells)
+
+
+def without_empties(text: Cells) -> Cells:
+    """Null in place of each empty text."""
+    empty = pc.equal(pc.binary_length(text), 0)
+    return blank(text, empty) if pc.any(empty).as_py() else text
+
+
+def count_matches(text: Cells, pattern: str) -> int:
+    return int(pc.match_substring_regex(text, pattern).true_count)
+
+
+def only_matches(text: Cells, pattern: str) -> Cells:
+    """Null in place of each text that the pattern is not found in."""
+    return blank(text, pc.invert(pc.match_substring_regex(text, pattern)))
 
 
 def comparable(cells: Cells) -> Cells:
@@ -140,19 +165,10 @@ def level_text(cells: Cells) -> Cells:
 
 def level_codes(cells: Cells) -> tuple[Cells, Floats]:
     """The sorted names of the categories that occur, and each cell's place among them, or NaN."""
-    if pa.types.is_dictionary(cells.type):
-        places = cells.indices
-        if (
-            places.null_count
-            or not np.bincount(
-                places.to_numpy().astype(np.intp), minlength=len(cells.dictionary)
-            ).all()
-        ):
-            occurring = places.dictionary_encode()
-            spellings = cells.dictionary.take(occurring.dictionary)
-            return Distinct(spellings, occurring.indices).level_codes()
-        return Distinct(cells.dictionary, places).level_codes()
-    return Distinct.of(comparable(cells)).level_codes()
+    if not pa.types.is_dictionary(cells.type):
+        return Distinct.of(comparable(cells)).level_codes()
+    occurring = cells.indices.dictionary_encode()
+    return Distinct(cells.dictionary.take(occurring.dictionary), occurring.indices).level_codes()
 
 
 class Distinct(NamedTuple):

@@ -69,20 +69,6 @@ class Container(ABC):
         return taken
 
 
-class Heading(Container):
-    """The column names of another container, without its rows."""
-
-    def __init__(self, container: Container) -> None:
-        super().__init__(np.empty((0, container.n_columns)))
-        self.names = container.names
-
-    def cells(self, position: int) -> Cells:
-        return to_cells(self.data[:, position])
-
-    def take(self, rows: Ints, patches: list[Patch]) -> Any:
-        return self.data[rows]
-
-
 class Reshaped(Container):
     """A series, or an array with more or fewer than two dimensions, seen as a table."""
 
@@ -283,7 +269,7 @@ class ArrowContainer(Container):
     def take(self, rows: Ints, patches: list[Patch]) -> Any:
         if self.is_arrow:
             schema = self.data.schema
-            plain = pa.schema(field.with_type(without_views(field.type)) for field in schema)
+            plain = pa.schema(map(without_views, schema))
             if plain != schema:
                 return ArrowContainer(self.data.cast(plain)).take(rows, patches).cast(schema)
         taken = self.data.take(rows) if self.is_arrow else self.data[rows]
@@ -322,8 +308,7 @@ class ArrowContainer(Container):
         return type(series)(series.name, objects.tolist(), dtype=series.dtype)
 
     def _column(self, frame: Any, position: int) -> Cells:
-        column = frame.column(position) if self.is_arrow else polars_cells(frame[:, position])
-        return in_one_piece(column) if isinstance(column, pa.ChunkedArray) else column
+        return in_one_piece(frame[position] if self.is_arrow else polars_cells(frame[:, position]))
 
 
 class PandasContainer(Container):

@@ -1,7 +1,6 @@
 """A user's input to a whole job: a file, or a table with its target."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -11,30 +10,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Floats
-from repset.errors import InputError, counted, listing
+from repset.errors import InputError
 from repset.options import AS_FOUND, Names, ReadOptions
-from repset.tables.cells import Cells, is_text, tidy
-from repset.tables.columns import Column, Kind, Role
+from repset.tables.cells import Cells, is_text
 from repset.tables.containers import open_container
 from repset.tables.data import Data, is_declined, read_data, target_of, without_groups
-from repset.tables.files import TableFile, extension, label_synthetic_rows, read_file, write_file
+from repset.tables.files import TableFile, extension, read_file, write_file
 from repset.tables.grouping import (
-    combinations,
-    entity_codes,
-    linked,
-    named_columns,
+    check_no_shared_group,
     names_columns,
-    ties_most_rows,
 )
 from repset.tables.naming import as_list, matching, split_at_commas
 from repset.tables.reading import read_container, read_table
 from repset.tables.roles import WEIGHT_NAME, Overrides
-from repset.tables.side_columns import side_columns
+from repset.tables.schema import Column, Kind, Role
+from repset.tables.synthetic import label_synthetic_rows
 from repset.tables.table import Table
 from repset.tables.target import Target
 from repset.tables.target_kind import TargetKind
 
-_WEIGHT_MARK = {b"repset": b"weight"}  # on a Parquet column, whatever its name
+WEIGHT_MARK = {b"repset": b"weight"}  # on a Parquet column, whatever its name
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,8 @@ class Dataset:
         """
         assert self.file is not None
         cells: pa.Table = data.table.to_native()
-        cells = label_synthetic_rows(cells, data.table.made, self.file)
+        if (index := self.file.index) is not None and (made := data.table.made).any():
+            cells = label_synthetic_rows(cells, made, index, self.file.cells[index])
         if data.target is not None and data.target.own is not None:
             for name, column in self.target_columns(data.target).items():
                 place = cells.column_names.index(name)
@@ -115,7 +111,7 @@ class Dataset:
         if name in cells.column_names and np.array_equal(weights, given):
             return cells  # as they were spelled
         column = self.spelled(pa.array(weights, pa.float64()), path)
-        field = pa.field(name, column.type, metadata=_WEIGHT_MARK)
+        field = pa.field(name, column.type, metadata=WEIGHT_MARK)
         if name in cells.column_names:
             return cells.set_column(cells.column_names.index(name), field, column)
         return cells.append_column(field, column)
@@ -179,13 +175,13 @@ def read_dataset(
         raise InputError("The test file is the training file. Give rows collected apart.")
     tested = _read_test(dataset, test, options)
     if not is_declined(groups) and names_columns(groups, len(dataset.data)):
-        _check_no_shared_group(dataset.data.table, tested.data.table, groups)
+        check_no_shared_group(dataset.data.table, tested.data.table, groups)
     return replace(dataset, test=tested)
 
 
 def declared_columns(file: TableFile) -> dict[str, Kind | Role]:
     """What a file says of its own columns."""
-    weights = [field.name for field in file.cells.schema if field.metadata == _WEIGHT_MARK]
+    weights = [field.name for field in file.cells.schema if field.metadata == WEIGHT_MARK]
     return {**file.declared, **dict.fromkeys(weights, Role.WEIGHT)}
 
 
@@ -264,34 +260,6 @@ def _are_names(given: object) -> bool:
 def _cells_in_role(table: Table, role: Role) -> Cells | None:
     columns = table.schema.with_role(role)
     return _trimmed(table, columns[0].position).take(table.origin) if columns else None
-
-
-def _check_no_shared_group(train: Table, test: Table, groups: Names) -> None:
-    """Refuse a group that would be both learnt and tested."""
-    own, n_train = named_columns(groups, train), len(train)
-    others = {column.name: column for column in side_columns(test)}
-    if any(column.name not in others for column in own):
-        return
-    labels = [
-        pa.concat_arrays(
-            [tidy(c.cells, ()).cast(pa.string()) for c in (column, others[column.name])]
-        )
-        for column in own
-    ]
-    both = train.take(np.zeros(len(train) + len(test), np.intp))
-    keys = [entity_codes(cells, both) for cells in labels]
-    trained = [codes[:n_train] for codes in keys]
-    if ties_most_rows(reduce(linked, trained), trained):  # so the folds go by combinations too
-        keys = [combinations(keys)]
-    for column, cells, codes in zip(own, labels, keys, strict=False):
-        shared, rows, _ = np.intersect1d(codes[:n_train], codes[n_train:], return_indices=True)
-        if len(shared):
-            examples = listing(cells[row].as_py() for row in rows[:3])
-            raise InputError(
-                f"The training and the test rows share {counted(len(shared), 'group')}, such as "
-                f"{examples} in {column.name!r}, which would flatter a model. Remove them from one "
-                "side, or give groups='none' (--groups none)."
-            )
 
 
 def _read_test(dataset: Dataset, test: Any, options: ReadOptions) -> Dataset:

@@ -5,10 +5,12 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Ints
-from repset.errors import warn
+from repset.errors import InputError, counted, listing, warn
+from repset.options import Names
 from repset.tables.cells import BLANKS, Cells, comparable, is_text, tidy
 from repset.tables.containers import open_container
 from repset.tables.naming import as_list, split_at_commas
@@ -108,3 +110,31 @@ def linked(one: Ints, other: Ints) -> Ints:
     links = coo_array((np.ones(len(one)), (one, other)), shape=(other.max() + 1,) * 2)
     codes = connected_components(links, directed=False)[1][one]
     return np.unique(codes, return_inverse=True)[1]
+
+
+def check_no_shared_group(train: Table, test: Table, groups: Names) -> None:
+    """Refuse a group that would be both learnt and tested."""
+    own, n_train = named_columns(groups, train), len(train)
+    others = {column.name: column for column in side_columns(test)}
+    if any(column.name not in others for column in own):
+        return
+    labels = [
+        pa.concat_arrays(
+            [tidy(c.cells, ()).cast(pa.string()) for c in (column, others[column.name])]
+        )
+        for column in own
+    ]
+    both = train.take(np.zeros(len(train) + len(test), np.intp))
+    keys = [entity_codes(cells, both) for cells in labels]
+    trained = [codes[:n_train] for codes in keys]
+    if ties_most_rows(reduce(linked, trained), trained):  # so the folds go by combinations too
+        keys = [combinations(keys)]
+    for column, cells, codes in zip(own, labels, keys, strict=False):
+        shared, rows, _ = np.intersect1d(codes[:n_train], codes[n_train:], return_indices=True)
+        if len(shared):
+            examples = listing(cells[row].as_py() for row in rows[:3])
+            raise InputError(
+                f"The training and the test rows share {counted(len(shared), 'group')}, such as "
+                f"{examples} in {column.name!r}, which would flatter a model. Remove them from one "
+                "side, or give groups='none' (--groups none)."
+            )

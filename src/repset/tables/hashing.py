@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from repset.arrays import Array, Floats, Ints
+from repset.arrays import Array, Floats, Ints, blocks
 from repset.runtime.compiling import kernel, step
-from repset.tables.blocks import blocks
 
 Hashes = NDArray[np.uint64]
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

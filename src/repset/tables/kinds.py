@@ -1,7 +1,8 @@
-"""Deciding what each column holds: numbers, dates, booleans or categories."""
+"""Deciding what each column holds: numbers, dates, booleans, categories or free text."""
 
 import re
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -10,30 +11,35 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Floats, Ints, Mask
-from repset.errors import InputError, more_cells, warn
+from repset.errors import InputError, RepsetWarning, more_cells, warn
 from repset.options import ReadOptions
 from repset.tables.cells import (
     MISSING_WORDS,
     Cells,
     Distinct,
+    count_matches,
     decoded,
     few_texts,
     is_text,
     level_codes,
     tidy,
 )
-from repset.tables.columns import Column, Kind, cell_at, strays
-from repset.tables.date_text import date_readings, dates_among
-from repset.tables.formats import (
-    BooleanText,
-    Format,
-    TypedNumbers,
+from repset.tables.date_formats import (
+    MonthText,
     TypedTimes,
-    are_boolean,
+    date_readings,
+    dates_among,
+    partial_date_format,
     time_step,
 )
-from repset.tables.number_text import number_readings, starts_with_plain_numbers
-from repset.tables.partial_dates import MonthText, partial_date_format
+from repset.tables.number_formats import (
+    BooleanText,
+    TypedNumbers,
+    are_boolean,
+    number_readings,
+    starts_with_plain_numbers,
+)
+from repset.tables.schema import Column, Format, Kind, cell_at, strays
 
 Readings: TypeAlias = dict[Any, tuple[Format | None, Floats]]
 
@@ -43,6 +49,13 @@ _CODE = r"^(?:[A-Z].*\d{3}|\d{5,}[A-Z]{1,2})$"
 _AMOUNT = r"[$£¥€<>]|^(?:USD|EUR|GBP|CHF|Rs|Ca\.|Approx|About|Over|Under)"
 # Every number and date has a digit that follows at most signs, a currency or a month.
 _VALUE_START = re.compile(r"(?i)^[^a-z]*([a-z]{1,2}\$|[a-z]{3,9})?[^a-z]*\d")
+
+MIN_DISTINCT_TEXTS, MAX_CATEGORIES = 10, 500
+TEXT_SAMPLE = 200
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese
+
+_WORD = re.compile(r"""(?<!\S)["'(¿¡]*([^\W\d_]+(?:['\u2019-][^\W\d_]+)*)["'.,;:!?)]*(?!\S)""")
+_PATH = re.compile(r"(\w+:|\.{0,2}|~)[\\/].*|.*[\\/].*\.\w{2,4}|[^.]*\.[a-z]\w{1,3}")
 
 
 @dataclass
@@ -110,6 +123,16 @@ def resolve(inferred: InferredColumn, conventions: ReadOptions) -> tuple[Column,
     return (column if column.format is style else replace(column, format=style)), values
 
 
+def read_column(
+    name: str, cells: Cells, conventions: ReadOptions, wanted: Kind | None = None
+) -> tuple[Column, Floats]:
+    """Read cells that are no feature, such as a target or a time, by a table's conventions."""
+    with warnings.catch_warnings(
+        action="ignore", category=RepsetWarning
+    ):  # those advise on features
+        return resolve(infer_column(name, -1, cells, wanted), conventions)
+
+
 def _doubt(inferred: InferredColumn, conventions: ReadOptions) -> str | None:
     """What to ask the user, unless custom settles it, as for `1.234` and `01.02.2024`."""
     name, cells = inferred.column.name, inferred.cells
@@ -164,7 +187,7 @@ def _only_words(cells: Cells) -> set[str]:
         words = {text.lower() for text in texts}.difference(MISSING_WORDS)
         return set() if any(map(_VALUE_START.match, words)) else words
     text = tidy(cells).drop_null()
-    if pc.match_substring_regex(text, _VALUE_START.pattern).true_count:
+    if count_matches(text, _VALUE_START.pattern):
         return set()
     return set(pc.ascii_lower(text).unique()[:3].to_pylist())
 
@@ -257,3 +280,23 @@ def _are_codes(numbers: Floats, words: Cells) -> bool:
     is_code, is_amount = (pc.match_substring_regex(words, shape) for shape in (_CODE, _AMOUNT))
     many = pc.and_not(is_code, is_amount).true_count > max(FEW_LEVELS, len(words) / 2)
     return bool(many and (numbers == np.abs(numbers.round())).all() and np.median(numbers) >= 1000)
+
+
+def is_free_text(levels: Sequence[str], codes: Floats) -> bool:
+    """Whether a column's distinct cells are too many for categories, and mostly sentences."""
+    if len(levels) < MIN_DISTINCT_TEXTS:
+        return False
+    sample = levels[:: len(levels) // TEXT_SAMPLE + 1]
+    if 2 * sum(_is_sentence(text[:1000]) for text in sample) < len(sample):
+        return False
+    return len(levels) >= min(np.count_nonzero(codes >= 0) / 4, MAX_CATEGORIES)
+
+
+def _is_sentence(text: str) -> bool:
+    """Names and addresses have a few words too, but capitalise them."""
+    if " " not in text and text.isascii():
+        return False
+    words = _WORD.findall(text)
+    is_phrase = len(words) >= 3 and sum(not word[0].isupper() for word in words) >= 2
+    is_long = len(words) >= 7 or len(re.findall(f"[{UNSPACED}]", text)) >= 8
+    return (is_phrase or is_long) and not _PATH.fullmatch(text)

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Floats
 from repset.options import AS_FOUND, ReadOptions
-from repset.tables.columns import Column, Kind, Role
 from repset.tables.containers import Container, open_container
-from repset.tables.formats import TypedNumbers
-from repset.tables.free_text import is_free_text
-from repset.tables.kinds import InferredColumn, infer_column, resolve, with_shown_conventions
+from repset.tables.kinds import (
+    InferredColumn,
+    infer_column,
+    is_free_text,
+    resolve,
+    with_shown_conventions,
+)
+from repset.tables.number_formats import TypedNumbers
 from repset.tables.roles import Overrides, Profile, unread, with_roles
-from repset.tables.schema import ONE_DIMENSION, Schema
+from repset.tables.schema import ONE_DIMENSION, Column, Kind, Role, Schema
 from repset.tables.table import Table
 from repset.tables.vectors import vector_values, written_vectors
 
@@ -50,23 +53,21 @@ def _read(
     options: ReadOptions,
 ) -> Table:
     """Read the columns at these positions, and keep the other known ones as they are."""
-    columns, inferred = {column.position: column for column in known}, []
-    values, profiles = {}, {}
+    columns = {column.position: column for column in known}
+    inferred, values, profiles = [], {}, {}
     for at in positions:
         name = container.labels[at]
-        if not overrides.may_be_feature(at):
-            columns[at] = unread(name, at, overrides)
-        elif isinstance(
-            read := read_cells(container, at, name, at, overrides.kinds.get(at)), tuple
-        ):
-            columns[at], values[at] = read
+        if overrides.may_be_feature(at):
+            inferred.append(read_cells(container, at, name, at, overrides.kinds.get(at)))
         else:
-            inferred.append(read)
+            columns[at] = unread(name, at, overrides)
     options = with_shown_conventions(options, inferred)
     for each in inferred:
         at = each.column.position
         columns[at], values[at] = resolve(each, options)
-        if may_be_text(each, overrides) and is_free_text(columns[at].levels, values[at]):
+        if each.column.kind is Kind.VECTOR:
+            continue
+        if is_free_text(columns[at].levels, values[at]) and may_be_text(each, overrides):
             columns[at] = replace(columns[at], kind=Kind.TEXT)
         if container.is_flat and not _is_plainly_one_column(container):
             columns[at] = replace(columns[at], fault=ONE_DIMENSION)
@@ -79,8 +80,8 @@ def _read(
 
 def read_cells(
     container: Container, at: int, name: str, position: int, wanted: Kind | None
-) -> tuple[Column, Floats] | InferredColumn:
-    """A column of vectors and their values, or else the readings of a column of single cells."""
+) -> InferredColumn:
+    """`infer_column` for a container's column `at`, which may also hold vectors."""
     may_be_vector = wanted is not Kind.CATEGORY
     if may_be_vector and (vectors := container.vectors(at)):
         style = TypedNumbers(vectors.type.value_type)
@@ -89,7 +90,8 @@ def read_cells(
         if not may_be_vector or not (vectors := written_vectors(cells)):
             return infer_column(name, position, cells, wanted)
     values = vector_values(vectors)
-    return Column(name, position, Kind.VECTOR, format=style, width=values.shape[1]), values
+    column = Column(name, position, Kind.VECTOR, format=style, width=values.shape[1])
+    return InferredColumn(column, vectors, {None: (style, values)})
 
 
 def may_be_text(inferred: InferredColumn, overrides: Overrides) -> bool:

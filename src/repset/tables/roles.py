@@ -15,8 +15,8 @@ from repset.arrays import Floats
 from repset.errors import InputError, warn
 from repset.options import ReadOptions
 from repset.tables.cells import Cells, tidy
-from repset.tables.columns import Column, Kind, Role
 from repset.tables.naming import find_columns
+from repset.tables.schema import Column, Kind, Role
 
 WEIGHT_NAME = "sample_weight"
 FOLD_NAME = "fold"

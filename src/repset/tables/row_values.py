@@ -1,6 +1,5 @@
 """Reading what has one value per row: the target, weights and groups."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Array, Floats, Ints, Mask
-from repset.errors import InputError, RepsetWarning, in_rows
+from repset.errors import InputError, in_rows
 from repset.tables.cells import (
     BLANKS,
     Cells,
     comparable,
+    count_matches,
     decoded,
     factorize,
     is_text,
@@ -22,13 +22,12 @@ from repset.tables.cells import (
     tidy,
     to_cells,
 )
-from repset.tables.columns import Kind
 from repset.tables.containers import Container, SparseContainer, open_container
-from repset.tables.kinds import infer_column, resolve
-from repset.tables.labels import class_names, loose_key
+from repset.tables.kinds import read_column
+from repset.tables.schema import Kind
+from repset.tables.synthetic import LabelCells, NumberCells
 from repset.tables.table import MAX_DENSE_CELLS, Table
-from repset.tables.target import Target, is_pandas, rarer_of_two
-from repset.tables.target_cells import LabelCells, NumberCells
+from repset.tables.target import Target, class_names, is_pandas, loose_key, rarer_of_two
 from repset.tables.target_kind import (
     FEW_CLASSES,
     TargetKind,
@@ -194,7 +193,7 @@ def _distinct(cells: Cells, what: str) -> tuple[Cells, Ints]:
 
 def _are_words(cells: Cells) -> bool:
     first = decoded(cells[:100])
-    return is_text(first) and not pc.any(pc.match_substring_regex(first, r"^\W*\d")).as_py()
+    return is_text(first) and not count_matches(first, r"^\W*\d")
 
 
 def _are_few_and_whole(labels: Cells, n_rows: int) -> bool:
@@ -206,17 +205,14 @@ def _labels_as_numbers(
     labels: Cells, codes: Ints, cells: Cells, table: Table, accepted: TargetKind
 ) -> Floats | None:
     """The number that each label stands for, if all are numbers."""
-    with warnings.catch_warnings(action="ignore", category=RepsetWarning):
-        inferred = infer_column("target", 0, labels)
-    if inferred.column.kind is not Kind.NUMBER:
+    column, values = read_column("target", labels, table.schema.conventions)
+    if column.kind is not Kind.NUMBER:
         return None
-    column, values = resolve(inferred, table.schema.conventions)
     if column.fault:
         # Among many numbers, a stray word must not turn them all into classes.
-        if prefers_numbers(accepted) and (len(labels) > FEW_CLASSES or not column.lenient):
-            by_row, _ = resolve(infer_column("target", 0, cells), table.schema.conventions)
-            if by_row.fault:
-                raise InputError(by_row.fault)
+        insists = prefers_numbers(accepted) and (len(labels) > FEW_CLASSES or not column.lenient)
+        if insists and (fault := read_column("target", cells, table.schema.conventions)[0].fault):
+            raise InputError(fault)
         return None
     refuse_rows(np.isnan(values)[codes], "target")
     refuse_rows(np.isinf(values)[codes], "target", "infinity")
@@ -243,7 +239,7 @@ def _as_array(labels: Cells, given: Any) -> Array:
 
 
 def _numbers(cells: Cells, table: Table, what: str) -> Floats:
-    column, values = resolve(infer_column(what, 0, cells, Kind.NUMBER), table.schema.conventions)
+    column, values = read_column(what, cells, table.schema.conventions, Kind.NUMBER)
     if column.fault:
         raise InputError(column.fault)
     refuse_rows(np.isnan(values), what, "missing or not a number")

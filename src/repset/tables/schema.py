@@ -1,26 +1,194 @@
-"""A table's columns, and how they turn a container into one matrix of values."""
+"""What each column of a table holds, and which part it plays."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from repset.arrays import Floats
-from repset.errors import InputError, listing
+from repset.arrays import Floats, Ints
+from repset.errors import InputError, counted, in_rows, listing
 from repset.options import AS_FOUND, ReadOptions
-from repset.tables.columns import Column, Kind, Role
-from repset.tables.containers import Container, SparseContainer
-from repset.tables.formats import TypedNumbers
+from repset.tables.cells import Cells, decoded, floats, is_text, level_codes, level_text, tidy
+from repset.tables.containers import Container
+from repset.tables.date_formats import DateText, TypedTimes
 from repset.tables.naming import find_name
-from repset.tables.stored_values import StoredValues
-from repset.tables.vectors import vector_values, written_vectors
+from repset.tables.number_formats import BooleanText, NumberText, TypedNumbers
 
-LARGEST = 1e307  # beyond it, a difference of two values may overflow
 ONE_DIMENSION = (
     "X must be rows of equal length, but has one dimension. "
     "Reshape your data; a single column is X.reshape(-1, 1) or X.to_frame()."
 )
+
+
+class Format(Protocol):
+    def read(self, cells: Cells) -> Floats:
+        """The cells' values, with NaN for one that is missing or does not fit the format."""
+
+    def write(self, values: Floats) -> Cells:
+        """The nearest cells that the column can hold. No value is missing."""
+
+
+class Kind(StrEnum):
+    """What a column holds."""
+
+    NUMBER = auto()
+    CATEGORY = auto()
+    BOOLEAN = auto()
+    DATE = auto()
+    TEXT = auto()  # sentences
+    VECTOR = auto()  # such as an embedding
+    UNREAD = auto()  # it is no feature, so nothing has looked
+
+
+class Role(StrEnum):
+    """The part that a column plays. Distances and models see only features."""
+
+    FEATURE = "used"  # as the JSON summaries spell it
+    TARGET = auto()
+    GROUP = auto()
+    WEIGHT = auto()
+    IGNORED = auto()
+    IDENTIFIER = auto()  # has another value in each row
+    ENTITY = auto()  # an ID whose values repeat, such as a patient's
+    FOLD = auto()  # as `repset split --folds` writes
+    CONSTANT = auto()
+
+    @property
+    def is_ruled_out(self) -> bool:
+        """Whether the user has given the column another part than a feature's."""
+        return self in (Role.TARGET, Role.GROUP, Role.WEIGHT, Role.IGNORED)
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A column's name, what it holds, and the part that it plays."""
+
+    name: str
+    position: int
+    kind: Kind
+    role: Role = Role.FEATURE
+    levels: tuple[str, ...] = ()
+    format: Format | None = None  # None for categories, and for vectors written as text
+    identifies: bool = False  # named like an ID, and so left empty in synthetic rows
+    is_code: bool = False  # such as a postcode, which has no values in between
+    lenient: bool = False  # stray cells are missing values
+    fault: str | None = None  # why it cannot be measured
+    width: int = 1  # of a vector
+    part_of: Kind | None = None  # for a feature that stands for a text, or is part of a vector
+
+    def as_features(self) -> Sequence["Column"]:
+        """What stands for the column among a table's values, which are numbers and codes."""
+        if self.kind is Kind.TEXT:
+            return [replace(self, kind=Kind.CATEGORY, part_of=Kind.TEXT)]
+        if self.kind is Kind.VECTOR:
+            number = replace(self, kind=Kind.NUMBER, width=1, part_of=Kind.VECTOR)
+            return [replace(number, name=f"{self.name}[{axis}]") for axis in range(self.width)]
+        return [self]
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """What the codes of a category or a boolean stand for. Other kinds have none."""
+        return ("false", "true") if self.kind is Kind.BOOLEAN else self.levels
+
+    @property
+    def is_nominal(self) -> bool:
+        return self.kind in (Kind.CATEGORY, Kind.BOOLEAN)
+
+    def describe(self) -> str:
+        """A short phrase for the summary, such as "category (3 levels)"."""
+        if self.role.is_ruled_out:
+            return str(self.role)
+        if self.role is not Role.FEATURE:
+            return f"{self.role}, not used"
+        if self.fault:
+            return "not measured"
+        if self.kind is Kind.CATEGORY:
+            return f"category ({counted(len(self.levels), 'level')})"
+        if self.kind is Kind.VECTOR:
+            return f"vector ({counted(self.width, 'number')})"
+        notes = {
+            "decimal comma": isinstance(self.format, NumberText) and self.format.mark == ",",
+            "day first": isinstance(self.format, DateText) and self.format.day_first,
+            "a code": self.is_code,
+            "stray cells as missing": self.lenient,
+        }
+        return ", ".join([self.kind, *(note for note, holds in notes.items() if holds)])
+
+    def read(self, cells: Cells) -> Floats:
+        """The values of cells of this column, which may come in another type than at first."""
+        if self.kind in (Kind.CATEGORY, Kind.TEXT):
+            return self.read_levels(cells)[1]
+        cells = decoded(cells)
+        if not is_text(cells):
+            typed = TypedTimes if pa.types.is_temporal(cells.type) else TypedNumbers
+            return typed(cells.type).read(cells)
+        style = self.format
+        if style is None or isinstance(style, TypedNumbers | TypedTimes):
+            style = _USUAL_TEXT[self.kind]
+        values = style.read(cells)
+        if not self.lenient and len(rows := strays(cells, values)):
+            raise InputError(f"{cell_at(self.name, cells, rows[0])}, which is not a {self.kind}.")
+        return values
+
+    def read_levels(self, cells: Cells) -> tuple[Cells, Floats]:
+        """The levels that the column lacks, and the cells' codes. Those levels are coded last."""
+        found, codes = level_codes(cells)
+        levels = pa.array(self.levels, found.type)
+        unseen = found.filter(pc.invert(pc.is_in(found, levels)))
+        places = floats(pc.index_in(found, pa.concat_arrays([levels, unseen])))
+        return unseen, np.r_[places, np.nan][np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+    def write(self, values: Floats) -> Cells:
+        """The nearest cells that the column can hold. Categories come from real cells instead."""
+        if self.format is None:
+            raise ValueError(f"A synthetic row has a code that is no level of {self.name!r}.")
+        return self.format.write(values)
+
+    def typed(self, text: Cells, cell_type: pa.DataType) -> Cells:
+        """The column's text as integers, floats, booleans or dates."""
+        if cell_type == pa.int64():
+            return tidy(text).cast(cell_type)  # exact, where floats would round
+        values = self.read(text)
+        missing = np.isnan(values)
+        if self.kind is Kind.DATE:
+            ticks = np.rint(np.nan_to_num(values) * 1e6).astype(np.int64)
+            return pa.array(ticks, pa.timestamp("us"), mask=missing).cast(cell_type)
+        return pa.array(values > 0.5 if cell_type == pa.bool_() else values, mask=missing)
+
+    def for_models(self, cells: Cells) -> Cells:
+        """The cells as a model should get them: text becomes the values that it was read as."""
+        if not is_text(cells) or self.kind is Kind.UNREAD:
+            return cells
+        if self.kind is Kind.TEXT:
+            return cells.fill_null("")
+        if self.kind is Kind.CATEGORY:
+            return level_text(cells)
+        return self.typed(cells, pa.timestamp("us") if self.kind is Kind.DATE else pa.float64())
+
+
+_USUAL_TEXT: dict[Kind, Format] = {
+    Kind.NUMBER: NumberText(),
+    Kind.DATE: DateText(),
+    Kind.BOOLEAN: BooleanText(),
+}
+
+
+def strays(cells: Cells, values: Floats) -> Ints:
+    """The rows whose text gave no value, and does not mark a missing one either."""
+    rows = np.flatnonzero(np.isnan(values))
+    if not len(rows):
+        return rows
+    filled: Ints = rows[tidy(cells.take(rows)).is_valid().to_numpy(zero_copy_only=False)]
+    return filled
+
+
+def cell_at(name: str, cells: Cells, row: int) -> str:
+    """The start of a message about one cell."""
+    return f"Column {name!r} has {str(cells[row].as_py())[:60]!r}{in_rows([int(row)])}"
 
 
 class Schema:
@@ -58,7 +226,11 @@ class Schema:
         if new.is_flat and old.n_columns > 1:
             raise InputError(ONE_DIMENSION)
         if old.names is not None and new.names is not None:
-            found = {c.name: find_name(c.name, new.names) for c in self.columns}
+            exact = {name: position for position, name in enumerate(new.names)}
+            found = {
+                c.name: exact[c.name] if c.name in exact else find_name(c.name, new.names)
+                for c in self.columns
+            }
             if missing := [c.name for c in self.with_role(Role.FEATURE) if found[c.name] is None]:
                 raise InputError(f"The new data lacks the columns {listing(missing)}.")
             moved = (
@@ -73,73 +245,3 @@ class Schema:
                 "features as input: the columns that it was fitted on."
             )
         return self
-
-    def source(self, container: Container, known: Mapping[int, Floats]) -> StoredValues:
-        """The features' values, sparse if the container is. `known` has those already read."""
-
-        def read(column: Column) -> Floats:
-            if column.position in known:
-                return known[column.position]
-            if column.kind is Kind.VECTOR:
-                return _read_vectors(column, container)
-            return column.read(container.cells(column.position))
-
-        if not container.is_matrix:
-            return StoredValues([read(column) for column in self.with_role(Role.FEATURE)])
-        matrix = container.data
-        if len(self.features) < container.n_columns:
-            matrix = matrix[:, self.positions]
-        recoded = np.flatnonzero(self.is_category)
-        if isinstance(container, SparseContainer):
-            matrix = matrix.astype(np.float64)
-            matrix.sum_duplicates()
-            if len(recoded):
-                matrix = matrix.tolil()
-        else:
-            matrix = np.array(matrix, np.float64, order="C", copy=bool(len(recoded)) or None)
-        for place in recoded:
-            matrix[:, [place]] = read(self.features[place])[:, None]
-        return StoredValues(matrix.view() if isinstance(matrix, np.ndarray) else matrix.tocsr())
-
-    def minding_infinity(self, source: StoredValues) -> "Schema":
-        """This schema, with a fault on each feature that has a value too large to measure."""
-        if all(map(_are_measurable, source.arrays(lambda at: _is_unbounded(self.features[at])))):
-            return self
-        matrix = source.matrix
-        rows, places = (abs(matrix) > LARGEST).nonzero()
-        places, firsts = np.unique(places, return_index=True)
-        by_position = {column.position: column for column in self.columns}
-        return self.replacing(
-            _too_large(by_position[int(self.positions[place])], row, matrix[row, place])
-            for row, place in zip(rows[firsts], places, strict=True)
-        )
-
-
-def _read_vectors(column: Column, container: Container) -> Floats:
-    if cells := container.vectors(column.position) or written_vectors(
-        container.cells(column.position)
-    ):
-        if (values := vector_values(cells)).shape[1] == column.width:
-            return values
-    elif container.cells(column.position).null_count == container.n_rows:
-        return np.full((container.n_rows, column.width), np.nan)
-    raise InputError(f"Each cell of column {column.name!r} must have {column.width:,} numbers.")
-
-
-def _is_unbounded(column: Column) -> bool:
-    is_whole = isinstance(column.format, TypedNumbers) and pa.types.is_integer(column.format.type)
-    return column.kind is Kind.NUMBER and not is_whole
-
-
-def _are_measurable(values: Floats) -> bool:
-    low, high = (extreme.reduce(values, None, initial=0) for extreme in (np.fmin, np.fmax))
-    return bool(max(-low, high) <= LARGEST)
-
-
-def _too_large(column: Column, row: int, value: float) -> Column:
-    what = "infinity" if np.isinf(value) else f"{value:.3g}, past the limit of {LARGEST},"
-    fault = (
-        f"Column {column.name!r} has {what} in row {row} (counting from 0). Replace it with a "
-        "number or leave the cell empty, or name the column in ignore (--ignore)."
-    )
-    return replace(column, fault=fault)

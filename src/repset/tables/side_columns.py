@@ -1,6 +1,5 @@
 """Columns as a split sees them: features or not, and the levels of a pandas index among them."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,12 +7,11 @@ from functools import cached_property, partial
 import pyarrow as pa
 
 from repset.arrays import Floats
-from repset.errors import RepsetWarning
 from repset.tables.cells import Cells, decoded, is_text, to_cells
-from repset.tables.columns import Column, Kind, Role
-from repset.tables.kinds import infer_column, resolve
+from repset.tables.kinds import read_column
 from repset.tables.naming import find_column, find_name
 from repset.tables.roles import Overrides, Profile, is_named_like_id, with_roles
+from repset.tables.schema import Column, Kind, Role
 from repset.tables.table import Table
 
 FIRST_LOOK = 200  # cells; they spare most text from being parsed
@@ -63,9 +61,7 @@ class SideColumn:
         return decided[0].role is Role.ENTITY
 
     def _read(self, cells: Cells) -> tuple[Column, Floats]:
-        with warnings.catch_warnings(action="ignore", category=RepsetWarning):
-            inferred = infer_column(self.name, -1, decoded(cells))
-        return resolve(inferred, self.table.schema.conventions)
+        return read_column(self.name, decoded(cells), self.table.schema.conventions)
 
 
 def side_columns(table: Table) -> list[SideColumn]:

@@ -1,15 +1,22 @@
 """The features' values in every row of a container, which all views on it share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from repset.arrays import Floats, Ints
-from repset.tables.blocks import blocks
+from repset.arrays import Floats, Ints, blocks
+from repset.errors import InputError
+from repset.tables.containers import Container, SparseContainer
 from repset.tables.hashing import Hashes, hash_columns, hash_rows
+from repset.tables.number_formats import TypedNumbers
+from repset.tables.schema import Column, Kind, Role, Schema
+from repset.tables.vectors import vector_values, written_vectors
 
+LARGEST = 1e307  # beyond it, a difference of two values may overflow
 BLOCK_ROWS = 4096  # of columns to interleave at a time, to stay in the cache
 
 
@@ -60,3 +67,74 @@ class StoredValues:
     @property
     def _are_plain_columns(self) -> bool:
         return isinstance(self._values, list) and all(column.ndim == 1 for column in self._values)
+
+
+def read_values(schema: Schema, container: Container, known: Mapping[int, Floats]) -> StoredValues:
+    """The features' values, sparse if the container is. `known` has those already read."""
+
+    def read(column: Column) -> Floats:
+        if column.position in known:
+            return known[column.position]
+        if column.kind is Kind.VECTOR:
+            return _read_vectors(column, container)
+        return column.read(container.cells(column.position))
+
+    if not container.is_matrix:
+        return StoredValues([read(column) for column in schema.with_role(Role.FEATURE)])
+    matrix = container.data
+    if len(schema.features) < container.n_columns:
+        matrix = matrix[:, schema.positions]
+    recoded = np.flatnonzero(schema.is_category)
+    if isinstance(container, SparseContainer):
+        matrix = matrix.astype(np.float64)
+        matrix.sum_duplicates()
+        if len(recoded):
+            matrix = matrix.tolil()
+    else:
+        matrix = np.array(matrix, np.float64, order="C", copy=bool(len(recoded)) or None)
+    for place in recoded:
+        matrix[:, [place]] = read(schema.features[place])[:, None]
+    return StoredValues(matrix.view() if isinstance(matrix, np.ndarray) else matrix.tocsr())
+
+
+def with_infinity_faults(schema: Schema, source: StoredValues) -> Schema:
+    """The schema, with a fault on each feature that has a value too large to measure."""
+    if all(map(_are_measurable, source.arrays(lambda at: _is_unbounded(schema.features[at])))):
+        return schema
+    matrix = source.matrix
+    rows, places = (abs(matrix) > LARGEST).nonzero()
+    places, firsts = np.unique(places, return_index=True)
+    by_position = {column.position: column for column in schema.columns}
+    return schema.replacing(
+        _too_large(by_position[int(schema.positions[place])], row, matrix[row, place])
+        for row, place in zip(rows[firsts], places, strict=True)
+    )
+
+
+def _read_vectors(column: Column, container: Container) -> Floats:
+    at = column.position
+    if cells := container.vectors(at) or written_vectors(container.cells(at)):
+        if (values := vector_values(cells)).shape[1] == column.width:
+            return values
+    elif container.cells(at).null_count == container.n_rows:
+        return np.full((container.n_rows, column.width), np.nan)
+    raise InputError(f"Each cell of column {column.name!r} must have {column.width:,} numbers.")
+
+
+def _is_unbounded(column: Column) -> bool:
+    is_whole = isinstance(column.format, TypedNumbers) and pa.types.is_integer(column.format.type)
+    return column.kind is Kind.NUMBER and not is_whole
+
+
+def _are_measurable(values: Floats) -> bool:
+    low, high = (extreme.reduce(values, None, initial=0) for extreme in (np.fmin, np.fmax))
+    return bool(max(-low, high) <= LARGEST)
+
+
+def _too_large(column: Column, row: int, value: float) -> Column:
+    what = "infinity" if np.isinf(value) else f"{value:.3g}, past the limit of {LARGEST},"
+    fault = (
+        f"Column {column.name!r} has {what} in row {row} (counting from 0). Replace it with a "
+        "number or leave the cell empty, or name the column in ignore (--ignore)."
+    )
+    return replace(column, fault=fault)

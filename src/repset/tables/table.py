@@ -11,18 +11,14 @@ from numpy.typing import ArrayLike
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError
-from repset.tables.columns import Column, Kind, Role
-from repset.tables.containers import Container, Heading, Patch, open_container
-from repset.tables.formats import TypedNumbers, nearest
+from repset.tables.containers import ArrayContainer, Container, Patch, open_container
 from repset.tables.hashing import Hashes, hash_rows
-from repset.tables.index import extend_index
-from repset.tables.schema import Schema
-from repset.tables.stored_values import StoredValues
-from repset.tables.typed import for_models
-from repset.tables.vectors import as_vector_cells
+from repset.tables.number_formats import nearest
+from repset.tables.schema import Column, Kind, Role, Schema
+from repset.tables.stored_values import StoredValues, read_values, with_infinity_faults
+from repset.tables.synthetic import extend_index, feature_patches, nearest_values
 
 MAX_DENSE_CELLS = 250_000_000  # 2 GB of float64
-_FLOATS = TypedNumbers(pa.float64())
 _COPY = -1  # the number of a synthetic row that is a whole copy of its template
 
 
@@ -42,14 +38,20 @@ class Table:
         cls, container: Container, schema: Schema, known: Mapping[int, Floats] | None = None
     ) -> Self:
         """All rows of a container. `known` has the values of columns that were read already."""
-        source = schema.source(container, known or {})
-        return cls.whole(container, schema.minding_infinity(source), source)
+        source = read_values(schema, container, known or {})
+        return cls.whole(container, with_infinity_faults(schema, source), source)
 
     @classmethod
     def whole(cls, container: Container, schema: Schema, values: Any) -> Self:
+        """All rows of a container, whose features have these values."""
         source = values if isinstance(values, StoredValues) else StoredValues(values)
         new = source.matrix[:0] if source.is_sparse else np.empty((0, len(schema.features)))
         return cls(container, schema, source, new, source.rows, source.rows)
+
+    @classmethod
+    def of_values(cls, values: Any, schema: Schema) -> Self:
+        """A matrix of values that have been read already, dense or CSR, as a table of its own."""
+        return cls.whole(open_container(values), schema, values)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -96,15 +98,10 @@ class Table:
         if not self.is_sparse or self.schema.fault:
             return self.values
         if not self.new.shape[0]:
-            return self.source_values if self._is_whole else self.source_values[self.origin]
-        return self._stacked([self.source_values, self.new])[
+            return self.source.matrix if self._is_whole else self.source.matrix[self.origin]
+        return self._stacked([self.source.matrix, self.new])[
             np.where(self.computed, self.rows, self.origin)
         ]
-
-    @property
-    def source_values(self) -> Any:
-        """The values of every row in the container; CSR if that is sparse."""
-        return self.source.matrix
 
     @property
     def made(self) -> Mask:
@@ -146,7 +143,7 @@ class Table:
         faulty = (
             replace(c, role=Role.IGNORED) for c in self.schema.with_role(Role.FEATURE) if c.fault
         )
-        values, new = (of[:, np.flatnonzero(sound)] for of in (self.source_values, self.new))
+        values, new = (of[:, np.flatnonzero(sound)] for of in (self.source.matrix, self.new))
         return replace(
             self, schema=self.schema.replacing(faulty), source=StoredValues(values), new=new
         )
@@ -158,7 +155,7 @@ class Table:
     @cached_property
     def _values(self) -> Floats:
         if self._is_whole and not self.is_sparse:
-            values: Floats = self.source_values
+            values: Floats = self.source.matrix
         else:
             values = self._real_values(self.origin)
             values[self.computed] = _dense(self._new_values())
@@ -195,7 +192,9 @@ class Table:
 
     def without_rows(self) -> Self:
         """The columns alone: enough for `read_like`, with no hold on the user's object."""
-        return self.whole(Heading(self.container), self.schema, np.empty((0, len(self.features))))
+        heading = ArrayContainer(np.empty((0, self.container.n_columns)))
+        heading.names = self.container.names
+        return self.whole(heading, self.schema, np.empty((0, len(self.features))))
 
     def repeat(self, positions: ArrayLike) -> Self:
         """Add whole copies of the rows at these positions."""
@@ -236,7 +235,7 @@ class Table:
         if self.computed.any() and self._cells_are_values():
             at = _as_run(np.flatnonzero(self.computed))
             return self.container.take_with(self.origin, at, self._new_values())
-        taken = self.container.take(self.origin, self._patches() if self.computed.any() else [])
+        taken = self.container.take(self.origin, self._patches())
         if self.container.index is not None and self.made.any():
             taken.index = self.index.view()
         return taken
@@ -258,7 +257,7 @@ class Table:
         cells = open_container(taken).cells
         return pa.table(
             {
-                c.name: taken[at] if c.kind is Kind.VECTOR else for_models(c, cells(at))
+                c.name: taken[at] if c.kind is Kind.VECTOR else c.for_models(cells(at))
                 for at, c in enumerate(columns[position] for position in wanted)
             }
         )
@@ -276,44 +275,13 @@ class Table:
             if (dtype := self.container.data.dtype) == np.float64:
                 return new
             return np.where(self.is_category, new, nearest(new, dtype))
-        real = self._real_values(origin)
-        new = np.where([column.is_code for column in self.features] | self.is_text, real, new)
-        changed = _differ(new, real) & ~np.isnan(new)
-        for place, column in enumerate(self.features):
-            if column.format not in (None, _FLOATS) and (at := changed[:, place]).any():
-                new[at, place] = column.read(column.write(new[at, place]))
-        return new
+        return nearest_values(self.schema, new, self._real_values(origin))
 
     def _patches(self) -> list[Patch]:
-        """What turns copies of the templates into the synthetic rows."""
-        computed, new = np.flatnonzero(self.computed), _dense(self._new_values())
-        patches = [Patch(column.position, computed) for column in self.columns if column.identifies]
-        changed = _differ(new, self._real_values(self.origin[computed]))
-        for column in self.schema.with_role(Role.FEATURE):
-            if column.kind is Kind.VECTOR:
-                places = self.schema.positions == column.position
-                at = changed[:, places].any(axis=1)
-                cells = as_vector_cells(new[at][:, places], as_text=column.format is None)
-                patches.append(Patch(column.position, computed[at], cells))
-        for place in np.flatnonzero(changed.any(axis=0) & ~self.schema.is_vector).tolist():
-            column, values = self.features[place], new[:, place]
-            missing = np.isnan(values)
-            if (emptied := changed[:, place] & missing).any():
-                patches.append(Patch(column.position, computed[emptied]))
-            if (at := changed[:, place] & ~missing).any():
-                patches.append(self._patch(place, computed[at], values[at]))
-        return patches
-
-    def _patch(self, place: int, rows: Ints, values: Floats) -> Patch:
-        column = self.features[place]
-        if column.is_nominal:
-            # A real row's cell has the column's own type and spelling.
-            real = self.source_values[:, [place]]
-            real = real if isinstance(real, np.ndarray) else real.toarray()
-            codes, firsts = np.unique(real, return_index=True)
-            if np.isin(values, codes).all():
-                return Patch(column.position, rows, donors=firsts[np.searchsorted(codes, values)])
-        return Patch(column.position, rows, column.write(values))
+        if not len(rows := np.flatnonzero(self.computed)):
+            return []
+        new, templates = _dense(self._new_values()), self._real_values(self.origin[rows])
+        return feature_patches(self.schema, self.source, rows, new, templates)
 
     def _stacked(self, parts: list[Any]) -> Any:
         parts = [part for part in parts if part.shape[0]] or parts[:1]
@@ -328,7 +296,7 @@ class Table:
 
     def _real_values(self, rows: Ints) -> Floats:
         if not self.is_sparse:
-            return self.source_values.take(rows, axis=0)
+            return self.source.matrix.take(rows, axis=0)
         if len(rows) * len(self.features) > MAX_DENSE_CELLS:
             raise InputError(
                 f"This method needs dense rows, and {len(rows):,} × {len(self.features):,} is over "
@@ -336,7 +304,7 @@ class Table:
                 "scikit-learn's TruncatedSVD, or use one that takes sparse rows: smote, enn, "
                 "knn-und, tomek or a random method, with the default metric and scale."
             )
-        return np.ascontiguousarray(self.source_values[rows].toarray())
+        return np.ascontiguousarray(self.source.matrix[rows].toarray())
 
 
 def as_positions(positions: ArrayLike) -> Ints:
@@ -354,8 +322,3 @@ def _as_run(positions: Ints) -> Ints | slice:
 
 def _dense(values: Any) -> Floats:
     return values if isinstance(values, np.ndarray) else np.asarray(values.toarray())
-
-
-def _differ(one: Floats, other: Floats) -> Mask:
-    differ: Mask = (one != other) & ~(np.isnan(one) & np.isnan(other))
-    return differ

@@ -11,15 +11,15 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.errors import InputError
-from repset.tables.columns import Kind
+from repset.tables.date_formats import DAY
 from repset.tables.row_values import refuse_rows, row_cells
+from repset.tables.schema import Kind
 from repset.tables.side_columns import SideColumn, find_side_column
 from repset.tables.table import Table
 
 Gap: TypeAlias = float | str | timedelta | np.timedelta64 | None
 """A span such as "7d" or, where time is a number, a number."""
 
-DAY = 86_400
 _SECONDS = {
     "s|secs?|seconds?": 1,
     "mins?|minutes?": 60,

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from repset.arrays import Array, Floats
 from repset.tables.cells import MISSING_WORDS, Cells, blank, floats, in_one_piece, is_text, tidy
 
+FIRST_LOOK = 100
 MIN_WRITTEN_WIDTH = 8  # shorter ones may be categories, such as the band [0, 10]
 _SEQUENCES = (list, tuple, np.ndarray)
 
@@ -27,17 +28,15 @@ def vector_cells(column: Any) -> Cells | None:
         return None
     inner, (shortest, longest) = column.type.value_type, _lengths(column)
     is_vector = (pa.types.is_floating(inner) or pa.types.is_integer(inner)) and shortest == longest
-    if not is_vector or not shortest:
-        return None
-    return in_one_piece(column) if isinstance(column, pa.ChunkedArray) else column
+    return in_one_piece(column) if is_vector and shortest else None
 
 
 def written_vectors(cells: Cells) -> Cells | None:
     """The same for text such as "[0.1, -0.2, …]", as a CSV file holds vectors."""
     if not is_text(cells):
         return None
-    first = (cells[0].as_py() or "").strip()
-    if first.lower() not in MISSING_WORDS and not first.startswith("["):
+    starts = ((cell.as_py() or "").strip().lower() for cell in cells[:FIRST_LOOK])
+    if not next((text for text in starts if text not in MISSING_WORDS), "[").startswith("["):
         return None
     text = tidy(cells)
     if pc.and_(pc.starts_with(text, "["), pc.ends_with(text, "]")).false_count:
@@ -76,9 +75,8 @@ def as_objects(cells: Cells, column: Array) -> Any:
         return np.fromiter(cells.to_pylist(), object, len(cells))
     like, values = _first_filled(column), vector_values(cells)
     if isinstance(like, np.ndarray):
-        vectors: Any = (np.nan_to_num(values) if like.dtype.kind in "iu" else values).astype(
-            like.dtype
-        )
+        values = np.nan_to_num(values) if like.dtype.kind in "iu" else values
+        vectors: Any = values.astype(like.dtype)
     else:
         vectors = map(type(like), values.tolist())
     objects = np.fromiter(vectors, object, len(cells))

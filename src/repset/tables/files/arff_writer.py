@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.errors import listing, warn
-from repset.tables.cells import BLANKS, in_one_piece, is_text, tidy
-from repset.tables.columns import Kind, Role
+from repset.tables.cells import BLANKS, in_one_piece, is_text, tidy, without_empties
 from repset.tables.files.arff_syntax import ArffLayout, Attribute, keel_value, quote
-from repset.tables.files.convert import as_text, with_types
+from repset.tables.files.convert import as_text
 from repset.tables.files.table_file import TableFile
 from repset.tables.files.text_file import join, write_text
 from repset.tables.naming import distinct_names
-from repset.tables.number_text import NumberText
+from repset.tables.number_formats import NumberText
+from repset.tables.schema import Kind, Role
 
 
 def write(cells: pa.Table, path: Path, like: TableFile, *, keel: bool) -> None:
@@ -26,7 +26,7 @@ def write(cells: pa.Table, path: Path, like: TableFile, *, keel: bool) -> None:
         layout, source = like.layout, like.cells
     else:
         layout = ArffLayout(keel)
-        cells, source = with_types(cells, like), with_types(like.cells, like)
+        cells, source = like.with_types(cells), like.with_types(like.cells)
         _warn_of_numbers_as_text(source, like)
     if layout.keel != keel:
         layout = replace(layout, keel=keel, head=[], spellings={}, sparse=False)
@@ -44,17 +44,17 @@ def write(cells: pa.Table, path: Path, like: TableFile, *, keel: bool) -> None:
             attribute = layout.attributes.get(name) or _infer(name, whole[name])
             attributes[name] = _covering(attribute, [whole[name], cells[name]], keel)
 
-    def lines_of(rows: pa.Table) -> pa.ChunkedArray:
+    def lines_of(rows: pa.Table) -> list[str]:
         words = [_spell(rows[name], name, its, layout) for name, its in attributes.items()]
         if layout.sparse and not keel:
             lines = _sparse_lines(words, list(attributes.values()), layout.separator)
         else:
             lines = join(*words, separator=layout.separator)
-        if weights is None:
-            return lines
-        weight = pc.fill_null(as_text(rows[weights]), "1")
-        weighted = join(lines, layout.separator, "{", weight, "}")
-        return pc.if_else(pc.is_in(weight, pa.array(["1", ""])), lines, weighted)
+        if weights is not None:
+            weight = pc.fill_null(as_text(rows[weights]), "1")
+            weighted = join(lines, layout.separator, "{", weight, "}")
+            lines = pc.if_else(pc.is_in(weight, pa.array(["1", ""])), lines, weighted)
+        return list(lines.to_pylist())
 
     write_text(path, layout.style, _head(attributes, whole, layout, like), cells, lines_of)
 
@@ -197,7 +197,7 @@ def _spell(
         text = pc.replace_substring(text, "inf", "Infinity")
     # An empty text is a missing value, unless the source itself held one.
     if "" not in known:
-        text = pc.if_else(pc.equal(text, ""), None, text)
+        text = without_empties(text)
     candidates = text
     if attribute.kind in ("numeric", "integer") and known.keys() <= {None}:
         candidates = text.filter(pc.match_substring_regex(text, r"[^-+.\w]"))

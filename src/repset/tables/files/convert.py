@@ -1,19 +1,24 @@
 """Columns as text for formats without types, and with types for those that have them."""
 
 from datetime import timedelta
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repset.tables.cells import blank, in_one_piece, is_text
-from repset.tables.files.table_file import TableFile
-from repset.tables.typed import as_type
+from repset.tables.cells import Cells, count_matches, decoded, is_text, tidy
+from repset.tables.date_formats import DAY, MonthText
+from repset.tables.schema import Column, Kind, Role
+
+# Leading zeros and plus signs mark codes, and a float would round a long ID or drop a unit.
+_MORE_THAN_A_NUMBER = r"^-?0\d|^\+\d+$|^-?\d{16,}$|[^-−+\d\s.,'eE\x{a0}\x{202f}]"
+_MORE_THAN_A_MOMENT = r":\d\d([.,]\d+)?\s*([-+Z]|UTC|GMT)|:\d\d[.,]\d{7}"
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of any type as strings. Missing values stay null."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    column = decoded(column)
     if pa.types.is_large_string(column.type):
         # A slice keeps the offsets of its whole, which may be too large for the plain type.
         column = pa.chunked_array(
@@ -44,15 +49,23 @@ def spell_duration(span: timedelta) -> str:
     return f"{sign}{hours:02}{str(rest).removeprefix('0')}"
 
 
-def with_types(cells: pa.Table, like: TableFile) -> pa.Table:
-    """The cells, with the types that lose nothing given to the columns of text that `like` has.
-
-    The whole of `like` decides, so that the parts of a split agree.
-    """
-    for position, field in enumerate(cells.schema):
-        if field.name in like.text_columns and is_text(field):
-            column, kind = like.text_columns[field.name]
-            text = in_one_piece(cells[field.name])
-            typed = blank(text, pc.equal(text, "")) if kind is None else as_type(column, text, kind)
-            cells = cells.set_column(position, field.with_type(typed.type), typed)
-    return cells
+def lossless_type(column: Column, cells: Cells) -> pa.DataType | None:
+    """The type that holds all that a column's text says, or None if only text does."""
+    if column.kind in (Kind.CATEGORY, Kind.TEXT, Kind.VECTOR) or column.fault or column.lenient:
+        return None
+    text = tidy(cells).unique().drop_null()
+    holds = partial(count_matches, text)
+    if not len(text) or column.format == MonthText():
+        return None
+    if column.kind is Kind.BOOLEAN:
+        return None if holds("^[^tfTF]|^.$") else pa.bool_()
+    if column.kind is Kind.DATE:
+        if holds(_MORE_THAN_A_MOMENT):
+            return None
+        return pa.timestamp("us") if (column.read(text) % DAY).any() else pa.date32()
+    if not holds(r"[^-\d]|^-?0\d"):
+        return pa.int64() if np.abs(column.read(text)).max() < 2**63 else None
+    # As labels, 1.1 and 1.10 are two.
+    are_labels = column.role in (Role.TARGET, Role.GROUP, Role.IDENTIFIER, Role.ENTITY)
+    would_merge = are_labels and len(np.unique(column.read(text))) < len(text)
+    return None if would_merge or holds(_MORE_THAN_A_NUMBER) else pa.float64()

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ import pyarrow.csv
 
 from repset.errors import InputError, counted, listing, warn
 from repset.options import ReadOptions
-from repset.tables.cells import is_text
+from repset.tables.cells import decoded, is_text
 from repset.tables.files import limits
 from repset.tables.files.convert import as_text
 from repset.tables.files.grid import trim_grid
@@ -108,18 +109,31 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
         needed = always or pc.match_substring_regex(text, special)
         return pc.if_else(needed, join('"', pc.replace_substring(text, '"', '""'), '"'), text)
 
-    def lines_of(rows: pa.Table) -> pa.ChunkedArray:
+    def lines_of(rows: pa.Table) -> list[str]:
+        if not (layout.always_quoted or quote_empty):
+            with suppress(pa.ArrowInvalid):  # some cell needs quotes
+                return [_unquoted_lines(rows, layout)]
         texts = [
             spell(column, throughout or name in layout.always_quoted)
             for name, column in zip(names, rows.columns, strict=True)
         ]
-        return join(*texts, separator=layout.separator)
+        return list(join(*texts, separator=layout.separator).to_pylist())
 
     head = []
     for depth, row in enumerate(header):
         own = {name: spelled[depth] for name, spelled in layout.header.items()}
         head.append(layout.separator.join(map(own.get, names, spell(row, throughout).to_pylist())))
     write_text(path, layout.style, head, cells, lines_of)
+
+
+def _unquoted_lines(rows: pa.Table, layout: DelimitedLayout) -> str:
+    """Arrow's writer is twice as fast as joining cells, but quotes either all text or none."""
+    texts = pa.table(list(map(as_text, rows.columns)), rows.column_names)
+    settings = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=layout.separator, quoting_style="none"
+    )
+    pyarrow.csv.write_csv(texts, lines := pa.BufferOutputStream(), settings)
+    return str(lines.getvalue()[:-1], "utf-8").replace("\n", layout.style.line_end)
 
 
 def _choose_separator(data: bytes, suffix: str, given: str | None) -> str:
@@ -146,10 +160,7 @@ def _without_formulas(cells: pa.Table) -> pa.Table:
     """Keep text from running in a spreadsheet. CSV has no type to say that it is text."""
     changed = []
     for place, (name, column) in enumerate(zip(cells.column_names, cells.columns, strict=True)):
-        text = (
-            column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-        )
-        if is_text(text) and (marked := _mark_as_text(text)) is not text:
+        if is_text(text := decoded(column)) and (marked := _mark_as_text(text)) is not text:
             cells = cells.set_column(place, name, marked)
             changed.append(name)
     if changed:

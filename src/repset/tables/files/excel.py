@@ -1,5 +1,6 @@
 """Excel workbooks: one sheet in, one sheet out."""
 
+import io
 import math
 import re
 import zipfile
@@ -7,6 +8,7 @@ import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,12 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 
 from repset.errors import InputError, listing, unknown
 from repset.options import ReadOptions
+from repset.tables.cells import decoded
 from repset.tables.files import limits
-from repset.tables.files.convert import as_text, spell_duration, with_types
+from repset.tables.files.convert import as_text, spell_duration
 from repset.tables.files.grid import trim_grid
 from repset.tables.files.header import SAMPLE_ROWS, find_start
 from repset.tables.files.table_file import TableFile
-from repset.tables.files.workbook import NO_RESULT, open_workbook
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _TIME_FORMATS = {
@@ -34,6 +36,19 @@ _TIME_FORMATS = {
     timedelta: "[h]:mm:ss",
 }
 _ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+
+# The value of a formula that was never calculated.
+_NO_RESULT = "#NO_RESULT\ue000"
+
+# A cell that holds only a format is an empty element, and does not match.
+_FILLED_CELL = re.compile(rb"""r=["']([A-Za-z]{1,99})(\d{1,99})["'][^>/]*>""")
+_ERROR_TYPE = re.compile(rb"""t=["']e["'](?=[^<>]*>\s*<(?:\w+:)?[fv])""")
+_FORMULA_CELL = re.compile(
+    rb"<(?P<prefix>(?:\w+:)?)c\b(?P<attributes>[^<>]*+)>\s*+<(?:\w+:)?f\b[^<>]*+>"
+    rb"(?:[^<]*+</(?:\w+:)?f>)?\s*+(?P<saved><(?:\w+:)?v\b[^<>]*+>(?P<result>[^<]*+)"
+    rb"(?:</(?:\w+:)?v>)?\s*+)?(?=</)"
+)
+_TYPE = re.compile(rb"""\st=["'](\w+)["']""")
 
 
 @dataclass(frozen=True)
@@ -45,7 +60,7 @@ class ExcelLayout:
 
 def read(path: Path, options: ReadOptions, named: Collection[str]) -> TableFile:
     try:
-        book = open_workbook(path)
+        book = _open_workbook(path)
         sheet = _choose_sheet(book, options.sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError):
         raise InputError(
@@ -106,7 +121,7 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
                 sheet.write_string(row, column, text)
 
     if not from_excel:
-        cells = with_types(cells, like)
+        cells = like.with_types(cells)
     columns = [_plain(column) for column in cells.columns]
     originals = [like.originals.get(name, {}) for name in cells.column_names]
     for place, column in enumerate(columns):
@@ -128,22 +143,20 @@ def write(cells: pa.Table, path: Path, like: TableFile) -> None:
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
-    names = book.sheet_names
-    if wanted is None:
-        return _first_table(book) if len(names) != 1 else _load(book, names[0])
-    known = {str(number): name for number, name in enumerate(names, 1)}
-    known |= {name.strip().casefold(): name for name in names}
-    if (found := known.get(str(wanted).strip().casefold())) is None:
-        raise unknown("sheet", wanted, names)
-    return _load(book, found)
-
-
-def _first_table(book: CalamineWorkbook) -> CalamineSheet:
-    """The first visible sheet with a table, passing over a cover or a column of remarks."""
+    """By default the first visible sheet with a table, past any cover or column of remarks."""
+    names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
+    if wanted is not None:
+        known = {str(number): name for number, name in enumerate(names, 1)}
+        known |= {name.strip().casefold(): name for name in names}
+        if (found := known.get(str(wanted).strip().casefold())) is None:
+            raise unknown("sheet", wanted, names)
+        return load(found)
+    if len(names) == 1:
+        return load(names[0])
     filled = None
     for each in book.sheets_metadata:
         if each.visible == SheetVisibleEnum.Visible:
-            sheet = _load(book, each.name)
+            sheet = load(each.name)
             if sheet.height > 1 and sheet.width > 1:
                 return sheet
             filled = filled or (sheet if sheet.height else None)
@@ -152,14 +165,10 @@ def _first_table(book: CalamineWorkbook) -> CalamineSheet:
     return filled
 
 
-def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
 def _check_results(rows: list[list[Any]], first: int, left: int) -> None:
     for number, row in enumerate(rows[first:], first):
-        if NO_RESULT in row:
-            cell = xl_rowcol_to_cell(number, left + row.index(NO_RESULT))
+        if _NO_RESULT in row:
+            cell = xl_rowcol_to_cell(number, left + row.index(_NO_RESULT))
             raise InputError(
                 f"Cell {cell} holds a formula without a saved result. Recalculate the workbook in "
                 "Excel or LibreOffice, and save it."
@@ -206,9 +215,8 @@ def _spell(value: Any) -> str:
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column whose values are Python's own numbers, dates or strings."""
+    column = decoded(column)
     kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _plain(column.cast(kind.value_type))
     if pa.types.is_timestamp(kind):
         return as_text(column) if kind.tz else column.cast(pa.timestamp("us"), safe=False)
     if pa.types.is_duration(kind):
@@ -226,3 +234,56 @@ def _fits_a_cell(number: float) -> bool:
 def _fits_the_calendar(value: date | time | timedelta) -> bool:
     """Excel counts a 29 February 1900, so other programs differ from it on the days before."""
     return not isinstance(value, date) or (value.year, value.month) >= (1900, 3)
+
+
+def _open_workbook(path: Path) -> CalamineWorkbook:
+    """Open a workbook so that no cell is lost, and no sheet fills the memory.
+
+    Calamine reads an error, and a formula without a saved result, as an empty cell. It also loads
+    a sheet as the whole rectangle around its cells. So it gets a checked copy, with both as text.
+    """
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as book, zipfile.ZipFile(copy, "w") as checked:
+        size = sum(part.file_size for part in book.infolist())
+        limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes", "Save the sheet as CSV.")
+        uncalculated = b'fullCalcOnLoad="1"' in book.read("xl/workbook.xml")
+        for part in dict.fromkeys(book.namelist()):
+            xml = book.read(part)
+            if "worksheets/" in part:
+                _check_extent(xml)
+                xml = _mark_missing_results(_ERROR_TYPE.sub(b't="str"', xml), uncalculated)
+            checked.writestr(part, xml)
+    copy.seek(0)
+    return CalamineWorkbook.from_filelike(copy)
+
+
+def _check_extent(xml: bytes) -> None:
+    rows = columns = 0
+    step = 1 << 22
+    for start in range(0, len(xml), step):
+        places = _FILLED_CELL.findall(xml, start, start + step + 1_000)
+        rows = max([rows, *(int(row) for row in {row for _, row in places})])
+        for letters in {letters for letters, _ in places}:
+            digits = (letter - ord("A") + 1 for letter in letters.upper()[::-1])
+            columns = max(columns, sum(digit * 26**at for at, digit in enumerate(digits)))
+    remedy = "Delete stray cells far from the table, or save the sheet as CSV."
+    limits.check(rows * columns, limits.IMPLIED_CELLS, "cells on a sheet", remedy)
+
+
+def _mark_missing_results(xml: bytes, uncalculated: bool) -> bytes:
+    if b"f>" not in xml:
+        return xml
+    # XlsxWriter, and so pandas, saves 0 for every formula, and asks Excel to calculate them.
+    only_zeros = uncalculated and all(
+        cell["result"] in (None, b"", b"0") for cell in _FORMULA_CELL.finditer(xml)
+    )
+
+    def mark(cell: re.Match[bytes]) -> bytes:
+        is_text = _TYPE.findall(cell["attributes"]) == [b"str"]
+        if not only_zeros and (cell["result"] or (cell["saved"] and is_text)):
+            return cell[0]
+        prefix, attributes = cell["prefix"], _TYPE.sub(b"", cell["attributes"])
+        value = _NO_RESULT.encode()
+        return b'<%bc%b t="str"><%bv>%b</%bv>' % (prefix, attributes, prefix, value, prefix)
+
+    return _FORMULA_CELL.sub(mark, xml)

@@ -12,7 +12,7 @@ from repset.errors import InputError, counted
 from repset.tables.cells import is_text, tidy
 from repset.tables.files.convert import as_text
 from repset.tables.naming import distinct_names
-from repset.tables.number_text import number_readings
+from repset.tables.number_formats import number_readings
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
 

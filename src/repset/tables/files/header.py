@@ -13,9 +13,8 @@ import pyarrow.compute as pc
 
 from repset.errors import InputError, counted
 from repset.tables.cells import tidy
-from repset.tables.date_text import dates_among
-from repset.tables.number_text import NumberText
-from repset.tables.partial_dates import ClockText
+from repset.tables.date_formats import ClockText, dates_among
+from repset.tables.number_formats import NumberText
 
 SAMPLE_ROWS = 200
 

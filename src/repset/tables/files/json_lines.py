@@ -15,7 +15,7 @@ import pyarrow.json
 
 from repset.errors import InputError
 from repset.options import ReadOptions
-from repset.tables.files.convert import as_text, with_types
+from repset.tables.files.convert import as_text
 from repset.tables.files.table_file import TableFile
 from repset.tables.files.text_file import TextStyle, read_text, write_text
 
@@ -41,12 +41,11 @@ def read(path: Path, options: ReadOptions, named: Collection[str]) -> TableFile:
 
 
 def write(cells: pa.Table, path: Path, like: TableFile) -> None:
-    cells = with_types(cells, like)
+    cells = like.with_types(cells)
 
-    def lines_of(rows: pa.Table) -> pa.ChunkedArray:
+    def lines_of(rows: pa.Table) -> list[str]:
         plain = pa.table(list(map(_plain, rows.columns)), rows.column_names)
-        lines = [json.dumps(_to_json(row), ensure_ascii=False) for row in plain.to_pylist()]
-        return pa.chunked_array([lines], pa.large_string())
+        return [json.dumps(_to_json(row), ensure_ascii=False) for row in plain.to_pylist()]
 
     style = like.layout if isinstance(like.layout, TextStyle) else TextStyle()
     write_text(path, style, [], cells, lines_of)

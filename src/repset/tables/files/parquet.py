@@ -1,24 +1,26 @@
-"""Parquet and Feather, with their types and metadata."""
+"""Parquet and Feather, with their types, their metadata and the index that pandas stores."""
 
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 
 from repset.errors import InputError
 from repset.options import ReadOptions
-from repset.tables.columns import Role
+from repset.tables.cells import without_views
 from repset.tables.files import limits
-from repset.tables.files.convert import with_types
-from repset.tables.files.stored_index import index_names, with_range_as_column
 from repset.tables.files.table_file import TableFile
 from repset.tables.naming import distinct_names
+from repset.tables.schema import Role
 
 _FEATHER = (".feather", ".arrow")
+
+_UNNAMED = "__index_level_0__"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def read(path: Path, options: ReadOptions, named: Collection[str]) -> TableFile:
                 "extension fits its format, or export it again."
             ) from None
     stored = dict(zip(distinct_names(cells.column_names), cells.schema, strict=True))
-    fields = [_without_views(field).with_name(name) for name, field in stored.items()]
+    fields = [without_views(field).with_name(name) for name, field in stored.items()]
     cells = pa.Table.from_arrays(cells.columns, schema=pa.schema(fields, cells.schema.metadata))
     declared = dict.fromkeys(index_names(cells.schema), Role.IDENTIFIER)
     return TableFile(
@@ -54,13 +56,13 @@ def read(path: Path, options: ReadOptions, named: Collection[str]) -> TableFile:
 
 
 def write(cells: pa.Table, path: Path, like: TableFile) -> None:
-    cells = with_types(cells, like)
+    cells = like.with_types(cells)
     schema = schema_for(cells, like.cells.schema)
     stored = like.layout.fields if isinstance(like.layout, ArrowLayout) else {}
     fields = []
     for field, column in zip(schema, cells.columns, strict=True):
         own = stored.get(field.name, field)
-        fits = field.type == _without_views(own).type and column.nbytes <= limits.PLAIN_TEXT_BYTES
+        fits = field.type == without_views(own).type and column.nbytes <= limits.PLAIN_TEXT_BYTES
         fields.append(field.with_name(own.name).with_type(own.type if fits else field.type))
     cells = pa.Table.from_arrays(cells.columns, schema=pa.schema(fields, schema.metadata))
     with path.open("wb") as file:
@@ -85,21 +87,6 @@ def schema_for(cells: pa.Table, source: pa.Schema) -> pa.Schema:
     )
 
 
-def _without_views(field: pa.Field) -> pa.Field:
-    """Arrow cannot take rows of its view types, so they are held as ordinary text or bytes."""
-    kind = field.type
-    if pa.types.is_struct(kind):
-        kind = pa.struct(map(_without_views, kind))
-    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        make = pa.list_ if pa.types.is_list(kind) else pa.large_list
-        kind = make(_without_views(kind.value_field))
-    elif pa.types.is_dictionary(kind):
-        values = _without_views(field.with_type(kind.value_type)).type
-        kind = pa.dictionary(kind.index_type, values, kind.ordered)
-    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    return field.with_type(next((new for old, new in plain.items() if old == kind), kind))
-
-
 def _without_stale_types(description: bytes, cells: pa.Table) -> bytes:
     """Tell pandas of integers that gained nulls, or it would round 64-bit IDs to floats."""
     frame, names = json.loads(description), set(cells.column_names)
@@ -110,3 +97,26 @@ def _without_stale_types(description: bytes, cells: pa.Table) -> bytes:
             if is_plain and cells[name].null_count:
                 column["numpy_type"] = kind.replace("uint", "UInt").replace("int", "Int")
     return json.dumps(frame).encode()
+
+
+def index_names(schema: pa.Schema) -> list[str]:
+    """The columns that hold an index, one for each level."""
+    described = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [name for name in described if name in schema.names]
+
+
+def with_range_as_column(cells: pa.Table) -> pa.Table:
+    """Give a `RangeIndex` a column, as pandas stores only its ends. Row numbers need none."""
+    frame = cells.schema.pandas_metadata or {}
+    match frame.get("index_columns"):
+        case [{"kind": "range", "name": title, "start": start, "stop": stop, "step": step}]:
+            frame["index_columns"] = []
+        case _:
+            return cells
+    if (title, start, step) != (None, 0, 1) and len(range(start, stop, step)) == len(cells):
+        name = _UNNAMED if title is None or str(title) in cells.column_names else str(title)
+        types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+        frame["columns"].append({"name": title, "field_name": name, **types})
+        frame["index_columns"] = [name]
+        cells = cells.append_column(name, pa.array(np.arange(start, stop, step, dtype=np.int64)))
+    return cells.replace_schema_metadata({**cells.schema.metadata, b"pandas": json.dumps(frame)})

@@ -1,18 +1,20 @@
 """What every format's reader returns."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from repset.errors import RepsetWarning
 from repset.options import AS_FOUND, ReadOptions
-from repset.tables.cells import in_one_piece, is_text
-from repset.tables.columns import Column, Kind, Role
+from repset.tables.cells import in_one_piece, is_text, without_empties
+from repset.tables.files.convert import lossless_type
+from repset.tables.kinds import infer_column, resolve, with_shown_conventions
 from repset.tables.naming import find_column, find_name
-from repset.tables.schema import Schema
-from repset.tables.typed import lossless_type, with_kinds
+from repset.tables.schema import Column, Kind, Role, Schema
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,12 @@ class TableFile:
     @property
     def weights(self) -> str | None:
         """The column that holds the format's own row weights."""
-        return next((name for name, role in self.declared.items() if role is Role.WEIGHT), None)
+        return self._declared_as(Role.WEIGHT)
+
+    @property
+    def index(self) -> str | None:
+        """The column that holds the first level of a stored pandas index."""
+        return self._declared_as(Role.IDENTIFIER)
 
     def column(self, key: str | int) -> int:
         """The position of the column that a user means. Numbers count only those that they see."""
@@ -75,13 +82,44 @@ class TableFile:
         """How each column of untyped text reads, and the type that holds all of it, if any."""
         if self.typed:
             return {}
-        read = {column.name: column for column in (self.schema.columns if self.schema else ())}
-        texts = [field.name for field in self.cells.schema if is_text(field)]
-        columns = [read.get(name) or self._unread(name) for name in texts]
-        columns = with_kinds(
-            columns, self.cells, self.schema.conventions if self.schema else self.options
-        )
-        return {c.name: (c, lossless_type(c, in_one_piece(self.cells[c.name]))) for c in columns}
+        texts = {
+            field.name: in_one_piece(self.cells[field.name])
+            for field in self.cells.schema
+            if is_text(field)
+        }
+        known = {column.name: column for column in (self.schema.columns if self.schema else ())}
+        columns = {name: known.get(name) or self._unread(name) for name in texts}
+        with warnings.catch_warnings(action="ignore", category=RepsetWarning):
+            inferred = [  # those that the job itself had no need to read
+                infer_column(name, column.position, texts[name])
+                for name, column in columns.items()
+                if column.kind is Kind.UNREAD or (column.kind is Kind.NUMBER and not column.format)
+            ]
+        conventions = self.schema.conventions if self.schema else self.options
+        conventions = with_shown_conventions(conventions, inferred)
+        for column, _ in (resolve(each, conventions) for each in inferred):
+            columns[column.name] = replace(column, role=columns[column.name].role)
+        return {name: (c, lossless_type(c, texts[name])) for name, c in columns.items()}
+
+    def with_types(self, cells: pa.Table) -> pa.Table:
+        """Rows from this file, with the types that lose nothing given to its columns of text.
+
+        The whole file decides, so that the parts of a split agree.
+        """
+        for place, own in enumerate(cells.schema):
+            if own.name in self.text_columns and is_text(own):
+                column, cell_type = self.text_columns[own.name]
+                text = in_one_piece(cells[place])
+                typed = (
+                    column.typed(text, cell_type)
+                    if cell_type is not None
+                    else without_empties(text)
+                )
+                cells = cells.set_column(place, own.with_type(typed.type), typed)
+        return cells
+
+    def _declared_as(self, role: Role) -> str | None:
+        return next((name for name, what in self.declared.items() if what is role), None)
 
     def _unread(self, name: str) -> Column:
         kind = self.declared.get(name)

@@ -5,6 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,22 +40,7 @@ def plain_suffix(path: Path) -> str:
 def read_text(path: Path, encoding: str | None) -> tuple[bytes, TextStyle]:
     """A file's text as UTF-8 without a byte-order mark, and how the file stored it."""
     data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    try:
-        encoding = codecs.lookup(encoding or _find_encoding(data)).name.removesuffix("-sig")
-        if encoding in ("utf-16", "utf-32"):
-            # With its byte order named, a codec leaves the mark to us.
-            encoding += "-be" if data.startswith(_MARK.encode(f"{encoding}-be")) else "-le"
-        if encoding != "utf-8":
-            data = data.decode(encoding).encode()
-        elif not data.isascii():
-            data.decode()
-    except LookupError:
-        raise InputError(
-            f"There is no text encoding {encoding!r}. Give --encoding a name such as utf-8, "
-            "cp1250 or shift_jis."
-        ) from None
-    except UnicodeError:
-        raise InputError(f"It is not {encoding} text. Give the right --encoding.") from None
+    data, encoding = _as_utf8(data, encoding)
     if (nul := data.find(b"\0")) >= 0:
         if (line := data.count(b"\n", 0, nul) + 1) == 1:
             raise _not_text()
@@ -70,7 +56,7 @@ def write_text(
     style: TextStyle,
     head: list[str],
     cells: pa.Table,
-    lines_of: Callable[[pa.Table], pa.ChunkedArray],
+    lines_of: Callable[[pa.Table], list[str]],
 ) -> None:
     """Write the lines of `head`, then the rows, turned into lines a batch at a time."""
 
@@ -78,7 +64,7 @@ def write_text(
         mark = _MARK if style.byte_order_mark else ""
         yield mark + "".join(line + style.line_end for line in head)
         for rows in _batches(cells):
-            yield style.line_end.join([*lines_of(rows).to_pylist(), ""])
+            yield style.line_end.join([*lines_of(rows), ""])
 
     # No time stamp in the gzip header, so that a run repeats byte for byte.
     packed = path.suffix.lower() == ".gz"
@@ -108,20 +94,26 @@ def _batches(cells: pa.Table) -> Iterator[pa.Table]:
         start += rows.num_rows
 
 
-def _find_encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    for encoding in ("utf-8", "cp1252"):
-        if _decodes(data, encoding):
-            return encoding
-    raise _not_text()
-
-
-def _decodes(data: bytes, encoding: str) -> bool:
+def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, str]:
+    """The text, and its encoding: the one given, or else UTF-16 if marked, UTF-8 or cp1252."""
+    is_marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.isascii() or bool(data.decode(encoding))
-    except UnicodeError:
-        return False
+        names = [given or "utf-16"] if given or is_marked else ["utf-8", "cp1252"]
+        for encoding in (codecs.lookup(name).name.removesuffix("-sig") for name in names):
+            if encoding in ("utf-16", "utf-32"):
+                # With its byte order named, a codec leaves the mark to us.
+                encoding += "-be" if data.startswith(_MARK.encode(f"{encoding}-be")) else "-le"
+            with suppress(UnicodeError):
+                is_ascii = encoding == "utf-8" and data.isascii()
+                return data if is_ascii else data.decode(encoding).encode(), encoding
+    except LookupError:
+        raise InputError(
+            f"There is no text encoding {given!r}. Give --encoding a name such as utf-8, "
+            "cp1250 or shift_jis."
+        ) from None
+    if len(names) == 1:
+        raise InputError(f"It is not {encoding} text. Give the right --encoding.")
+    raise _not_text()
 
 
 def _not_text() -> InputError:

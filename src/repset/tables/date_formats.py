@@ -1,16 +1,19 @@
-"""Dates and times written as text."""
+"""Dates and times, typed or written as text: to seconds and back."""
 
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repset.arrays import Floats, Mask
-from repset.tables.cells import Cells, blank, floats, tidy
-from repset.tables.formats import DAY, TypedTimes, time_step
+from repset.arrays import Floats, Mask, blocks
+from repset.tables.cells import Cells, Distinct, count_matches, floats, only_matches, tidy
+
+DAY = 86_400
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
@@ -28,6 +31,49 @@ _DATE = (
 _NOT_DATE = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d?$"  # version numbers
 _EPOCH = datetime(1970, 1, 1)
 
+_YEAR_MONTH = r"^(19|20)\d\d-(0[1-9]|1[0-2])$"
+_CLOCK = r"^(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?$"
+
+
+@dataclass(frozen=True)
+class TypedTimes:
+    """Dates, times of day or durations, as seconds."""
+
+    type: pa.DataType
+    step: float = 1.0
+
+    def read(self, cells: Cells) -> Floats:
+        if pa.types.is_date(cells.type):
+            cells = cells.cast(pa.timestamp("ms"))
+        rate = _TICKS_PER_SECOND[cells.type.unit]
+        ticks = cells.view(pa.int64() if cells.type.bit_width == 64 else pa.int32())
+        # Dividing the fraction alone gives the same float in every unit.
+        counts = (ticks.fill_null(0) if ticks.null_count else ticks).to_numpy()
+        seconds = np.empty(len(counts))
+        for block in blocks(len(counts)):
+            whole = counts[block] // rate
+            seconds[block] = whole + (counts[block] - whole * rate) / rate
+        if ticks.null_count:
+            seconds[ticks.is_null().to_numpy(zero_copy_only=False)] = np.nan
+        return seconds
+
+    def write(self, values: Floats) -> Cells:
+        clock = pa.timestamp("ms") if pa.types.is_date(self.type) else self.type
+        rate = _TICKS_PER_SECOND[clock.unit]
+        ticks = np.rint(values / self.step).astype(np.int64) * round(self.step * rate)
+        return pa.array(ticks.astype(f"i{clock.bit_width // 8}")).view(clock).cast(self.type)
+
+
+def time_step(seconds: Floats) -> float:
+    """The resolution that times show: a day, an hour, a minute, a second, or a part of one."""
+    if (missing := np.isnan(seconds)).any():
+        seconds = seconds[~missing]
+    for step in (DAY, 3600, 60, 1):
+        parts = (seconds[block] for block in blocks(len(seconds)))
+        if all((np.rint(part / step) * step == part).all() for part in parts):
+            return step
+    return 1e-3 if np.allclose(seconds, seconds.round(3), rtol=0, atol=5e-7) else 1e-6
+
 
 @dataclass(frozen=True)
 class DateText:
@@ -44,10 +90,8 @@ class DateText:
             for part in (text[:100], text):  # a cast that fails is slow, so try a few first
                 stamps = part.cast(pa.timestamp("us"))
         except pa.ArrowInvalid:
-            encoded = text.dictionary_encode()
-            seconds = np.append(_seconds(encoded.dictionary, self.day_first), np.nan)
-            values: Floats = seconds[encoded.indices.fill_null(-1).to_numpy()]
-            return values
+            distinct = Distinct.of(text)
+            return distinct.spread(_seconds(distinct.cells, self.day_first))
         return TypedTimes(stamps.type).read(stamps)
 
     def write(self, values: Floats) -> Cells:
@@ -108,7 +152,7 @@ def date_readings(cells: Cells) -> dict[bool, tuple[DateText, Floats]]:
     dates = dates_among(text)
     lengths = pc.binary_length(dates)  # the longest cell shows every field
     example = pc.min(dates.filter(pc.equal(lengths, pc.max(lengths)))).as_py()
-    padded = not pc.match_substring_regex(dates, r"^(\w+[-/. ]+){0,2}\d[-/., ]").true_count
+    padded = not count_matches(dates, r"^(\w+[-/. ]+){0,2}\d[-/., ]")
     readings = {}
     for day_first in (False, True):
         values = DateText(day_first).read(text)
@@ -123,8 +167,7 @@ def _seconds(text: Cells, day_first: bool) -> Floats:
         return pc.struct_field(fields, name).fill_null("")
 
     def number(name: str) -> Floats:
-        digits = field(name)
-        return floats(blank(digits, pc.invert(pc.match_substring_regex(digits, r"\d"))))
+        return floats(only_matches(field(name), r"\d"))
 
     def month_named(name: str) -> Floats:
         start = pc.ascii_title(pc.utf8_slice_codeunits(field(name), 0, 3))
@@ -161,3 +204,46 @@ def _seconds(text: Cells, day_first: bool) -> Floats:
     valid &= (hour <= 24) & (minute < 60) & (seconds <= 60)
     whole = (start + day - 1) * DAY + (hour * 60 + minute - offset) * 60 + seconds
     return np.where(valid, whole + fraction / 10 ** length("fraction"), np.nan)
+
+
+@dataclass(frozen=True)
+class MonthText:
+    """`2024-03`, as the seconds from 1970 to the month's start."""
+
+    def read(self, cells: Cells) -> Floats:
+        months = only_matches(tidy(cells), _YEAR_MONTH)
+        return floats(pc.strptime(months, "%Y-%m", "s").cast(pa.int64()))
+
+    def write(self, values: Floats) -> Cells:
+        return pa.array((values + 15 * DAY).astype("M8[s]").astype("M8[M]").astype(str))
+
+
+@dataclass(frozen=True)
+class ClockText:
+    """`14:30`, `14:30:05` or a duration such as `100:00:00`, as seconds."""
+
+    has_seconds: bool
+    hour_digits: int
+
+    def read(self, cells: Cells) -> Floats:
+        fields = pc.extract_regex(tidy(cells), _CLOCK)
+        hour, minute, second = (floats(pc.utf8_lpad(field, 1, "0")) for field in fields.flatten())
+        return (hour * 60 + minute) * 60 + second
+
+    def write(self, values: Floats) -> Cells:
+        step = 1 if self.has_seconds else 60
+        cells = []
+        for seconds in (np.rint(values / step).astype(int) * step).tolist():
+            clock = f"{seconds // 3600:0{self.hour_digits}}:{seconds // 60 % 60:02}"
+            cells.append(f"{clock}:{seconds % 60:02}" if self.has_seconds else clock)
+        return pa.array(cells, pa.string())
+
+
+def partial_date_format(words: Cells) -> MonthText | ClockText | None:
+    """The format that all of a column's words fit, if any. A ratio such as `1:10` is no time."""
+    count = partial(count_matches, words)
+    if len(words) and count(_YEAR_MONTH) == len(words):
+        return MonthText()
+    if count(_CLOCK) == len(words) > count(r"^1:\d\d$") and not count(r"^\d{3,}:\d\d$"):
+        return ClockText(count(":.*:") > 0, 1 if count(r"^\d:") else 2)
+    return None

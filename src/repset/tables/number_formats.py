@@ -1,17 +1,27 @@
-"""Numbers written as text."""
+"""Numbers and booleans, typed or written as text: to floats and back."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repset.arrays import Floats
-from repset.tables.cells import Cells, blank, floats, tidy
+from repset.arrays import Array, Floats
+from repset.tables.cells import (
+    Cells,
+    count_matches,
+    floats,
+    only_matches,
+    tidy,
+    without_empties,
+)
 from repset.tables.long_columns import read_decimals
+
+BOOLEAN_WORDS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))
 
 _SPACES = " \u00a0\u202f\u2009"
 _SEPARATORS = {".": f",'\u2019{_SPACES}", ",": f".'\u2019{_SPACES}"}
@@ -21,6 +31,49 @@ _UNITS = re.compile(
     rf"(\s?(?:[%‰]|°[CF]?|{_CURRENCY})|\s[^\W\d][\w/]{{0,7}})?\)?"
 )
 _SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class TypedNumbers:
+    """Integers, floats, decimals or booleans."""
+
+    type: pa.DataType
+
+    def read(self, cells: Cells) -> Floats:
+        # Through text, a decimal gets the nearest float; Arrow's direct cast can miss it.
+        return floats(cells.cast(pa.string()) if pa.types.is_decimal(cells.type) else cells)
+
+    def write(self, values: Floats) -> Cells:
+        if pa.types.is_decimal(self.type):
+            return pa.array([Decimal(f"{v:.{self.type.scale}f}") for v in values], self.type)
+        return pa.array(nearest(values, np.dtype(self.type.to_pandas_dtype())))
+
+
+def nearest(values: Floats, dtype: np.dtype[np.generic]) -> Array:
+    """The nearest values that a NumPy type can hold."""
+    if dtype.kind == "b":
+        return values > 0.5
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype.name)
+        # As a float, the largest 64-bit integer rounds up and out of range.
+        values = np.rint(values).clip(limits.min, np.nextafter(limits.max + 1.0, 0))
+    return values.astype(dtype)
+
+
+@dataclass(frozen=True)
+class BooleanText:
+    """Yes and no, true and false, or their initials, in any case."""
+
+    def read(self, cells: Cells) -> Floats:
+        words = pa.array([word for pair in BOOLEAN_WORDS for word in pair])
+        return floats(pc.index_in(pc.ascii_lower(tidy(cells)), words)) % 2
+
+    def write(self, values: Floats) -> Cells:
+        return pa.array(np.where(values > 0.5, "true", "false"))
+
+
+def are_boolean(words: set[str]) -> bool:
+    return any(words <= set(pair) for pair in BOOLEAN_WORDS)
 
 
 @dataclass(frozen=True)
@@ -59,7 +112,7 @@ class NumberText:
         lakhs = r"|(,\d\d)+,\d{3}" if self.mark == "." else ""  # as in 12,34,567
         whole = rf"\d+|[1-9]\d{{0,2}}(({separator}\d{{3}})+{lakhs})"
         number = rf"(?i)^[-+]?((({whole})({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?|inf|infinity)$"
-        text = blank(text, pc.invert(pc.match_substring_regex(text, number)))
+        text = only_matches(text, number)
         return pc.replace_substring(pc.replace_substring_regex(text, separator, ""), ",", ".")
 
 
@@ -70,8 +123,7 @@ def plain_numbers(cells: Cells) -> Floats | None:
     """The values, if every cell is empty or a number as programs write them."""
     try:
         for part in (cells[:_SAMPLE], cells):  # a cast that fails is slow, so try a few first
-            empty = pc.equal(pc.binary_length(part), 0)
-            values = floats(blank(part, empty) if empty.true_count else part)
+            values = floats(without_empties(part))
     except pa.ArrowInvalid:
         return None
     return values
@@ -87,12 +139,13 @@ def starts_with_plain_numbers(cells: Cells) -> bool:
 
 def number_readings(cells: Cells) -> _Readings:
     """The cells read with each decimal mark that may be theirs; None where they show no mark."""
-    return (
-        _bare(cells, ".") or _bare(text := tidy(cells), ".") or _bare(text, ",") or _formatted(text)
-    )
+    if readings := _ungrouped(cells, "."):
+        return readings
+    text = tidy(cells)
+    return _ungrouped(text, ".") or _ungrouped(text, ",") or _formatted(text)
 
 
-def _bare(cells: Cells, mark: str) -> _Readings:
+def _ungrouped(cells: Cells, mark: str) -> _Readings:
     """The quick way, for numbers without groups or units whose decimal mark is beyond doubt."""
     if mark == "," and pc.match_substring(cells, ".").true_count:
         return {}
@@ -116,6 +169,7 @@ def _bare(cells: Cells, mark: str) -> _Readings:
 
 
 def _plain_with_decimals(cells: Cells) -> tuple[Floats, int | None] | None:
+    """`plain_numbers` and `_decimals` together. Of a long column, they read only the odd cells."""
     if not (quick := read_decimals(cells)):
         values = plain_numbers(cells)
         return None if values is None else (values, _decimals(cells))
@@ -129,6 +183,7 @@ def _plain_with_decimals(cells: Cells) -> tuple[Floats, int | None] | None:
 
 
 def _formatted(cells: Cells) -> _Readings:
+    """A reading for each decimal mark, with the commonest unit and the commonest grouping."""
     sample = _sample(cells)
     units = Counter(match.groups("") for match in map(_UNITS.fullmatch, sample) if match)
     del units["", ""]
@@ -159,7 +214,7 @@ def _decimals(plain: Cells) -> int | None:
     if len(plain) > _SAMPLE and _decimals(plain.take(np.arange(_SAMPLE))) is None:
         return None
     raw = bytes(plain.buffers()[2] or b"")  # searched far faster, but may hold other cells too
-    if (b"e" in raw or b"E" in raw) and pc.match_substring_regex(plain, "[eE]").true_count:
+    if (b"e" in raw or b"E" in raw) and count_matches(plain, "[eE]"):
         return None
     points = pc.find_substring(plain, ".").fill_null(-1).to_numpy()
     lengths = pc.binary_length(plain).fill_null(0).to_numpy()
