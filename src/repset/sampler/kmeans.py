@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 from repset.arrays import Floats, Ints
 from repset.parameters import draw_seed
 from repset.runtime.threads import thread_count
+from repset.tables.hashing import hash_rows
 
 # With thousands of clusters, scikit-learn's defaults spend most of their time on the last percent
 # of the error: in trying many seeds against every row, and in the late rounds.
@@ -45,9 +46,10 @@ def _cluster(
     from sklearn.cluster import KMeans, kmeans_plusplus
 
     fitted = vectors[:n_fitted]
-    distinct, copy_of, copies = np.unique(fitted, axis=0, return_inverse=True, return_counts=True)
+    _, firsts, copy_of, copies = np.unique(hash_rows(fitted), True, True, True)
+    distinct = fitted[firsts]
     if len(distinct) <= n_clusters and len(fitted) == len(vectors):
-        return copy_of.ravel()
+        return copy_of
     n_clusters, mean = min(n_clusters, len(distinct)), distinct.mean(axis=0)
     distinct -= mean
     seed = draw_seed(rng)
@@ -65,7 +67,7 @@ def _cluster(
         model.fit(distinct, sample_weight=copies)
         if len(fitted) < len(vectors):
             return model.predict(vectors - mean)
-    return model.labels_[copy_of.ravel()]
+    return model.labels_[copy_of]
 
 
 # Finding the libraries takes longer than clustering a small table.
