@@ -55,7 +55,7 @@ class Parameters(BaseEstimator):
 
     @classmethod
     def parameter_names(cls) -> list[str]:
-        return list(_annotations(cast(Any, cls)))
+        return list(_declared(cast(Any, cls)))
 
     @classmethod
     def checked(cls, method: str, parameters: Mapping[str, Any]) -> Self:
@@ -69,8 +69,8 @@ class Parameters(BaseEstimator):
 
     def check_parameters(self) -> None:
         """Refuse a value that its annotation does not allow."""
-        for name, annotation in _annotations(cast(Any, type(self))).items():
-            if not _allows(annotation, value := getattr(self, name)):
+        for name, (annotation, default) in _declared(cast(Any, type(self))).items():
+            if (value := getattr(self, name)) is not default and not _allows(annotation, value):
                 raise InputError(f"{name} must be {_describe(annotation)}, not {value!r}.")
 
 
@@ -183,9 +183,10 @@ def joined_options(one: ReadOptions, other: ReadOptions) -> ReadOptions:
 
 
 @cache
-def _annotations(cls: Any) -> dict[str, Any]:
+def _declared(cls: Any) -> dict[str, tuple[Any, Any]]:
+    """Each parameter's annotation and default."""
     hints = get_type_hints(cls, include_extras=True)
-    return {parameter.name: hints[parameter.name] for parameter in fields(cls)}
+    return {each.name: (hints[each.name], each.default) for each in fields(cls)}
 
 
 def _allows(annotation: Any, value: Any) -> bool:

@@ -127,7 +127,7 @@ def test_an_id_that_seldom_repeats_is_found(table):
 def test_copies_stay_together_but_natural_repeats_need_not(table):
     table.loc[1000:, ["a", "b"]] = table.loc[:199, ["a", "b"]].to_numpy()
     parts, said = parts_of(table, "y")
-    assert "400 rows have an exact copy" in said
+    assert "400 rows have a copy" in said
     assert (divided(parts, "a", "b"), has_usual_sizes(parts)) == (0, True)
     parts, said = parts_of(table.round(), "y")
     assert ([len(part) for part in parts], said) == ([840, 180, 180], "")

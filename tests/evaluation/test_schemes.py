@@ -72,7 +72,7 @@ def spied():
 @pytest.mark.parametrize("job", [repset.evaluate, repset.prepare])
 def test_copied_noise_scores_as_noise(job):
     X, y = noise(400)
-    with pytest.warns(repset.RepsetWarning, match="exact copy"):
+    with pytest.warns(repset.RepsetWarning, match="have a copy"):
         result = job(pd.concat([X, X], ignore_index=True), np.r_[y, y], **NEAREST)
     scores = result.to_pandas().query("candidate == 'none'").auc
     assert scores.between(0.35, 0.65).all()

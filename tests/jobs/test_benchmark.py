@@ -130,4 +130,4 @@ def test_copied_noise_scores_as_noise_unless_plain_folds_are_asked_for():
     safe, plain = (repset.benchmark(tables, groups=g, **options) for g in (None, "none"))
     assert safe.scores[0].measures["auc"] < 0.6 < 0.9 < plain.scores[0].measures["auc"]
     assert plain.means("knn:n_neighbors=1", "recall-at-fpr:fpr=0.2")["none"][0] > 0.8
-    assert safe.notes[0].startswith("twice: 400 rows have an exact copy")
+    assert safe.notes[0].startswith("twice: 400 rows have a copy")

@@ -47,9 +47,9 @@ def test_copies_stay_together():
     X, y = noise(150)
     rows = np.arange(300) // 2
     X, y = X.iloc[rows], y[rows]
-    with pytest.warns(RepsetWarning, match="300 rows have an exact copy.*groups='none'"):
+    with pytest.warns(RepsetWarning, match="300 rows have a copy.*groups='none'"):
         assert not divides(rows, repset.split(X, y))
-    with pytest.warns(RepsetWarning, match="exact copy"):
+    with pytest.warns(RepsetWarning, match="have a copy"):
         assert not divides(rows, [test for _, test in repset.KFold().split(X, y)])
     assert found(sparse.csr_array(X.to_numpy()), y) == [("copies",)]
     assert divides(rows, repset.split(X, y, groups="none"))
@@ -154,6 +154,37 @@ def test_labels_that_come_in_bursts_are_split_by_time():
     assert train.created.max() < test.created.min()
     assert divides(X.created, repset.split(X, y, time="none"))
     assert divides(X.created, repset.split(X, y, method="stratified"))
+
+
+def panel(by_customer, by_month):
+    """Customers who each have a row in every month. Each of the two shifts the rate of labels."""
+    rng, (customers, months) = np.random.default_rng(0), np.divmod(np.arange(48_000), 12)
+    rates = 0.5 + by_customer * rng.uniform(-1, 1, 4_000)[customers] + by_month * (months / 5.5 - 1)
+    dates = START + pd.to_timedelta(30 * months, "D")
+    X = pd.DataFrame({"customer_id": customers, "month": dates, "x": rng.random(len(rates))})
+    return X, rng.random(len(rates)) < rates
+
+
+@pytest.mark.parametrize(("effects", "slight"), [((0.4, 0.04), "month"), ((0, 0.3), "customer_id")])
+def test_a_panel_loses_no_rows_to_a_slight_leak(effects, slight):
+    X, y = panel(*effects)
+    with pytest.warns(RepsetWarning, match=f"'{slight}' says little"):
+        parts = repset.split(X, y)
+    assert sum(map(len, parts)) == len(X)
+    assert [name for name in ("customer_id", "month") if divides(X[name], parts)] == [slight]
+
+
+@pytest.mark.parametrize(
+    ("effects", "named"),
+    [((0.2, 0.2), {}), ((0.4, 0.04), {"time": "month"}), ((0, 0.3), {"groups": "customer_id"})],
+)
+def test_a_panel_minds_entities_and_time_where_both_leak_or_are_named(effects, named):
+    X, y = panel(*effects)
+    with pytest.warns(RepsetWarning) as said:
+        parts = [X.iloc[rows] for rows in repset.split(X, y, **named)]
+    assert "rows out of the split" in str(said[-1].message)
+    for name in ("customer_id", "month"):
+        assert not set(parts[0][name]) & set(parts[-1][name])
 
 
 def test_time_in_other_guises(tmp_path):

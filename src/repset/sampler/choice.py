@@ -53,8 +53,10 @@ class Synthetic(NamedTuple):
             return None if arrays[0] is None else np.concatenate(arrays)
 
         values, parents, _, weights, targets = zip(*parts, strict=True)
-        why = [part.reasons for part in parts]
-        return cls(join(values), join(parents), join(why), join(weights), join(targets))
+        why = parts[0].why
+        if not all(isinstance(why, str) and part.why is why for part in parts):
+            why = join([part.reasons for part in parts])
+        return cls(join(values), join(parents), why, join(weights), join(targets))
 
 
 @dataclass(frozen=True)

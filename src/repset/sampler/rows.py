@@ -100,9 +100,8 @@ class Rows(ClassCounts):
     """
 
     def __init__(self, data: Data, method: Parameters, measures_target: bool = False) -> None:
-        self._measures_target = measures_target
+        self._given, self._measures_target = data, measures_target
         self.order = data.canonical_order()
-        self.data = data.take(self.order)
         self.notes: list[str] = []
         self._distances = method if isinstance(method, DistanceParameters) else DistanceParameters()
         self._seed = method.random_state if isinstance(method, Seeded) else None
@@ -111,31 +110,37 @@ class Rows(ClassCounts):
         return len(self.order)
 
     @cached_property
+    def data(self) -> Data:
+        return self._given.take(self.order)
+
+    @cached_property
     def given_order(self) -> Ints:
         """The positions of these rows in the order that the caller gave them."""
         positions = np.empty_like(self.order)
         positions[self.order] = np.arange(len(self))
         return positions
 
-    @property
+    @cached_property
     def target(self) -> Target:
-        return target_of(self.data)
+        return target_of(self._given).take(self.order)
 
     def with_target(self, target: Target) -> "Rows":
         """The same rows in the same order, with the same notes, under another target."""
         other = copy(self)
-        other.data, other.rng = replace(self.data, target=target), self.rng
-        vars(other).pop("counts", None)
+        other._given = replace(self._given, target=target.take(self.given_order))
+        other.target, other.rng = target, self.rng
+        for stale in ("data", "counts"):
+            vars(other).pop(stale, None)
         return other
 
     @property
     def has_classes(self) -> bool:
-        return self.data.target is not None and self.data.target.kind is TargetKind.CLASSES
+        return self._given.target is not None and self._given.target.kind is TargetKind.CLASSES
 
     @property
     def has_labels(self) -> bool:
         """Whether the target is several labels for each row."""
-        return self.data.target is not None and self.data.target.kind is TargetKind.LABELS
+        return self._given.target is not None and self._given.target.kind is TargetKind.LABELS
 
     @property
     def labels(self) -> Ints:
@@ -148,7 +153,7 @@ class Rows(ClassCounts):
 
     @property
     def n_columns(self) -> int:
-        return len(self.data.table.columns)
+        return len(self._given.table.columns)
 
     def of_class(self, label: Int) -> Ints:
         return np.flatnonzero(self.labels == label)

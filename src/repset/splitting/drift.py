@@ -20,19 +20,20 @@ MAX_LABELS = 10
 RANK_BANDS = 100
 TRAIN_END, TEST_START = 0.7, 0.85  # as in the default split
 DECISIVE_AUC = 0.9
+SLIGHT_EFFECT = 0.18  # standard deviations between two classes, which is an AUC of 0.55
 MIN_DUE, SHORT_OF_DUE = 3, 0.1
 
 
 def drift_chance(data: Data, times: Floats) -> float:
     """The chance of labels at least as alike in time, if time had nothing to do with them."""
-    order = np.arange(len(data)) if data.groups is None else data.canonical_order()
-    order = order[np.isfinite(times[order])]
-    groups = None if data.groups is None else data.groups.values[order]
-    chances = [
-        chance
-        for when, labels in _series(times[order], _labels(target_of(data).take(order)), groups)
-        for chance in _chances(when, labels)
-    ]
+    target, groups = target_of(data), None
+    if data.groups is not None or not np.isfinite(times).all():
+        order = np.arange(len(data)) if data.groups is None else data.canonical_order()
+        order = order[np.isfinite(times[order])]
+        times, target = times[order], target.take(order)
+        groups = None if data.groups is None else data.groups.values[order]
+    series = _series(times, _labels(target), groups)
+    chances = [chance for each in series for chance in _chances(*each)]
     return min(1.0, min(chances) * len(chances)) if chances else 1.0
 
 
@@ -47,15 +48,32 @@ def decides_class(target: Target, time: Time) -> bool:
     instants, counts = time.instants
     ranks = (np.cumsum(counts) - counts / 2) / len(target)
     for label in np.argsort(-target.counts, kind="stable")[:2]:
-        own = ranks[np.searchsorted(instants, np.sort(time.values[target.values == label]))]
-        share = len(own) / len(target)
-        if not 0 < share < 1 or 0.5 + abs(own.mean() - 0.5) / (1 - share) < DECISIVE_AUC:
+        own_times = np.sort(time.values.compress(target.values == label))
+        own = np.diff(np.searchsorted(own_times, instants, "right"), prepend=0)  # at each instant
+        share = len(own_times) / len(target)
+        if not 0 < share < 1:
             continue
-        for start, stop in (0, TRAIN_END), (TEST_START, 1):
-            due = share * counts[(start <= ranks) & (ranks < stop)].sum()
-            if due >= MIN_DUE and ((start <= own) & (own < stop)).sum() < SHORT_OF_DUE * due:
+        if 0.5 + abs(own @ ranks / len(own_times) - 0.5) / (1 - share) < DECISIVE_AUC:
+            continue
+        for stretch in ranks < TRAIN_END, ranks >= TEST_START:
+            due = share * counts[stretch].sum()
+            if due >= MIN_DUE and own[stretch].sum() < SHORT_OF_DUE * due:
                 return True
     return False
+
+
+def says_little(target: Target, codes: Ints) -> bool:
+    """Whether knowing the labels of the other rows with a row's code would hardly help a model."""
+    sizes = np.bincount(codes)
+    for column in _labels(target):
+        if target.is_numeric:
+            column = column > column.mean()
+        centred = column - column.mean()
+        # The mean product of two rows with one code is the variance of the codes' true means.
+        products = (np.bincount(codes, centred) ** 2).sum() - centred @ centred
+        if products > (SLIGHT_EFFECT * centred.var()) ** 2 * (sizes @ (sizes - 1)):
+            return False
+    return True
 
 
 def _labels(target: Target) -> list[Floats]:
@@ -91,8 +109,8 @@ def _chances(times: Floats, labels: list[Floats]) -> Iterator[float]:
     """One for each label and each length of stretch."""
     if (n_rows := len(times)) < MIN_ROWS:
         return
-    order = np.argsort(times)
-    ends = np.r_[np.flatnonzero(np.diff(times[order])) + 1, n_rows]  # of each instant's rows
+    ordered = times.take(order := np.argsort(times))
+    ends = np.r_[np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, n_rows]  # of each instant
     stretches: list[Ints] = []
     length = 2
     while length <= n_rows / 2:
@@ -100,13 +118,16 @@ def _chances(times: Floats, labels: list[Floats]) -> Iterator[float]:
         if len(edges) > 2 and not (stretches and len(edges) == len(stretches[-1])):
             stretches.append(edges)
         length *= 4
+    sums, squares = np.zeros(n_rows + 1), np.zeros(n_rows + 1)  # of the scores before each row
     for column in labels:
         if np.ptp(column):
-            scores = (column[order] - column.mean()) / column.std()
-            squares = scores * scores
-            skew = float((squares * scores).mean())
-            sums = np.r_[0, np.cumsum(scores)], np.r_[0, np.cumsum(squares)]
-            yield from (_chance(edges, *sums, skew) for edges in stretches)
+            scores = column.take(order)
+            scores -= scores.mean()
+            scores /= np.sqrt(scores @ scores / n_rows)
+            skew = float(np.square(scores, out=squares[1:]) @ scores / n_rows)
+            np.cumsum(scores, out=sums[1:])
+            np.cumsum(squares, out=squares)
+            yield from (_chance(edges, sums, squares, skew) for edges in stretches)
 
 
 def _chance(edges: Ints, sums: Floats, squares: Floats, skew: float) -> float:

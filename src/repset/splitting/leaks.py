@@ -8,9 +8,11 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.errors import InputError, counted, listing, warn
+from repset.splitting.by_time import home_parts, parts_at, time_cuts
 from repset.splitting.copies import copy_codes
-from repset.splitting.drift import decides_class, drift_chance
-from repset.tables import Data, Kind, Role, Table
+from repset.splitting.drift import decides_class, drift_chance, says_little
+from repset.splitting.partition import DEFAULT_SIZES
+from repset.tables import Data, Kind, Role, Table, target_of
 from repset.tables.grouping import as_groups, entity_codes, largest, linked
 from repset.tables.side_columns import SideColumn, side_columns
 from repset.tables.time import Gap, Time
@@ -22,6 +24,8 @@ MIN_DATE_NUMBER = 20_000  # 1954 in a spreadsheet; durations and days of a month
 DATE_RANGES = (MIN_DATE_NUMBER, 60_000), (190_001, 210_012), (19e6, 21e6), (1e8, np.inf)
 MIN_DATED = 0.5
 MAX_TIED = 0.25  # the share of the rows that joining two groupings may tie into one group
+MAX_LOST = 0.25  # of the rows, to a guard against a slight leak
+STRETCH_ROWS = 8
 
 _CLOCK_NAME = re.compile(r"(?i)(^|[^a-z])(datetime|time_?stamp|ts|unix|at)$|^unix")
 _DATE_NAME = re.compile(r"(?i)(^|[^a-z])(date|datum|(?P<day>day))$")
@@ -85,10 +89,13 @@ def guard(data: Data, gap: Gap = None) -> Guarded:
     [('copies', 8)]
     """
     leaks: list[Leak] = []
+    given = data
     if "groups" not in data.settled:
         data = _with_groups(data, leaks)
     if data.time is None and "time" not in data.settled:
         data = _with_time(data, leaks)
+    if gap is None and given.groups is None and {"entity", "time"} <= {k.kind for k in leaks}:
+        data, leaks = _sparing_rows(given, data, leaks)
     if gap is not None:
         time = data.time or (None if "time" in data.settled else only_date(data.table))
         if time is None:
@@ -106,10 +113,10 @@ def only_date(table: Table) -> Time | None:
     return Time.of(dates[0]) if dates else None
 
 
-def _with_groups(data: Data, leaks: list[Leak]) -> Data:
+def _with_groups(data: Data, leaks: list[Leak], entities: bool = True) -> Data:
     table, given = data.table, None if data.groups is None else data.groups.values
     found: list[tuple[Ints, SideColumn | None]] = [
-        (entity_codes(c.cells, table), c) for c in side_columns(table) if c.is_entity
+        (entity_codes(c.cells, table), c) for c in side_columns(table) if entities and c.is_entity
     ]
     found.sort(key=lambda pair: -_likeness(data, pair[0]))
     if "copies" not in data.settled and (copies := copy_codes(table)) is not None:
@@ -144,7 +151,7 @@ def group_leak(rows: int, name: str | None, is_kept_whole: bool) -> Leak:
             "be too high. Choose what to keep whole with groups= (--groups)."
         )
     if name is None:
-        finding = f"{rows:,} rows have an exact copy, more than chance explains."
+        finding = f"{rows:,} rows have a copy, more than chance explains."
         return Leak("copies", (), rows, finding, f"Copies {action}")
     finding = f"{name!r} is named like an ID, and {rows:,} rows share theirs with another."
     return Leak("entity", (name,), rows, finding, f"Rows with the same ID {action}")
@@ -189,6 +196,34 @@ def _with_time(data: Data, leaks: list[Leak]) -> Data:
     return data
 
 
+def _sparing_rows(given: Data, data: Data, leaks: list[Leak]) -> tuple[Data, list[Leak]]:
+    """Where minding both entities and time costs many rows, give up one that leaks little."""
+    if (time := data.time) is None or data.groups is None:
+        return data, leaks
+    groups, target = data.groups.values, target_of(data)
+    parts = parts_at(time.values, time_cuts(*time.instants, np.array(DEFAULT_SIZES) * len(data)))
+    if (lost := np.mean(home_parts(parts, groups) != parts)) <= MAX_LOST:
+        return data, leaks
+
+    def also(leak: Leak, other: Leak, option: str) -> Leak:
+        remark = (
+            f"{other.columns[0]!r} says little about the labels, and minding it too would leave "
+            f"out {lost:.0%} of the rows. To mind it, name it: {option}= (--{option})."
+        )
+        return replace(leak, action=f"{leak.action} {remark}")
+
+    *by_groups, by_time = leaks
+    entity = next(leak for leak in by_groups if leak.kind == "entity")
+    stretches = np.searchsorted(np.sort(time.values), time.values) // STRETCH_ROWS
+    if says_little(target, stretches):
+        by_groups[by_groups.index(entity)] = also(entity, by_time, "time")
+        return replace(data, time=None), by_groups
+    if says_little(target, groups):
+        data = _with_groups(replace(given, time=time), copies := list[Leak](), entities=False)
+        return data, [*copies, also(by_time, entity, "groups")]
+    return data, leaks
+
+
 def time_leak(name: str, dated: int, undated: int) -> Leak:
     finding = f"Rows that are close in {name!r} have alike labels, more than chance explains."
     action = "So rows are split by time; time='none' (--time none) overrules this."
@@ -208,6 +243,10 @@ def _dates(table: Table) -> list[SideColumn]:
     ]
 
 
+def is_named_like_time(name: str) -> bool:
+    return bool(_CLOCK_NAME.search(_words(name)) or _DATE_NAME.search(_words(name)))
+
+
 def _is_date_as_number(column: SideColumn) -> bool:
     """Whether these are such as Unix times, a spreadsheet's day numbers, or 20240305."""
     name = _words(column.name)
@@ -220,9 +259,9 @@ def _is_date_as_number(column: SideColumn) -> bool:
     lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
     if not as_date:  # a clock may count from any moment
         return bool(lowest > MIN_DATE_NUMBER)
-    if as_date["day"] and (values % 1 > 0).any():  # a "date" may have its time of day
+    if not any(low <= lowest and highest <= high for low, high in DATE_RANGES):
         return False
-    return any(low <= lowest and highest <= high for low, high in DATE_RANGES)
+    return not (as_date["day"] and (values % 1 > 0).any())  # a "date" may have its time of day
 
 
 def _words(name: str) -> str:
@@ -231,7 +270,8 @@ def _words(name: str) -> str:
 
 def _can_divide(column: SideColumn) -> bool:
     values = column.reading[1]
-    dated = values[np.isfinite(values)]
+    is_dated = np.isfinite(values)
+    dated = values if is_dated.all() else values[is_dated]
     some = dated[:: len(dated) // 1000 + 1]  # which settle nearly every column
     is_fine = any(len(np.unique(part)) >= MIN_INSTANTS for part in (some, dated))
     return is_fine and len(dated) >= MIN_DATED * len(values)
