@@ -13,8 +13,7 @@ from repset.metrics.predictions import Predictions
 from repset.metrics.ranking import Ranking
 from repset.metrics.significance import Significance
 from repset.report.plots.maps import MAX_POINTS, change_map
-from repset.report.plots.predictions import curves
-from repset.report.plots.ranks import critical_difference
+from repset.report.plots.scores import critical_difference, curves
 from repset.tables import read_data
 
 

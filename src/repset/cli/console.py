@@ -30,7 +30,7 @@ def tell(message: str, style: str = "") -> None:
 def run(job: Callable[[], Document], as_json: bool) -> None:
     """Do a job, with its progress and warnings in view, and print its result."""
     from repset.jobs.output_plan import warnings_in_reports
-    from repset.report.as_json import to_json
+    from repset.report.document import to_json
     from repset.runtime.compiling import on_first_compile
     from repset.runtime.result import SummaryWarning
 

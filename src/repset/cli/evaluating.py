@@ -132,7 +132,7 @@ def prepare(
             of training and validation (85,15), or 100 to train on every row.
     """
     from repset.jobs import preparing
-    from repset.report.preparation import preparation_summary
+    from repset.report.evaluation import preparation_summary
     from repset.splitting.partition import parse_sizes
 
     options = comparing.arguments() | asdict(reading)

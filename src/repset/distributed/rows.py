@@ -61,6 +61,7 @@ class PartitionedRows(ClassCounts):
 
     Attributes:
         labels: For each partition, its rows' classes. A table without classes has only class 0.
+        known_target: `target`, or None if there is none.
         target_values: For each partition, its rows' classes or numbers; or None.
         tally: Partitions × classes: how many rows each has.
         columns: How the other columns were read, if they were.
@@ -84,7 +85,7 @@ class PartitionedRows(ClassCounts):
         self.overrides = Overrides.of(self._options, partitions.names, partitions.declared)
         weights = [at for at, role in self.overrides.roles.items() if role is Role.WEIGHT]
         self.weight_name = partitions.names[weights[0]] if weights else WEIGHT_NAME
-        self._target: Target | None = None
+        self.known_target: Target | None = None
         self.target_name: str | None = None
         self.target_values: list[Task] | None = None
         accepted = target_kinds(method)
@@ -118,7 +119,7 @@ class PartitionedRows(ClassCounts):
             target = _classes(target, tally, positive)
             codes = target.values[np.cumsum(tally.repeats()) - 1].astype(np.int32)
             self._read_cells = partial(_labels, distinct=tally.cells, codes=codes)
-        self._target = target_with(target, target.values[:0].copy())
+        self.known_target = target_with(target, target.values[:0].copy())
         self.target_values = keep(each(call, shared(self._read_cells), cells))
 
     def _looks_measured(self, name: str, accepted: TargetKind) -> bool:
@@ -130,11 +131,11 @@ class PartitionedRows(ClassCounts):
 
     @property
     def has_classes(self) -> bool:
-        return self._target is not None and not self._target.is_numeric
+        return self.known_target is not None and not self.known_target.is_numeric
 
     @property
     def is_numeric(self) -> bool:
-        return self._target is not None and self._target.is_numeric
+        return self.known_target is not None and self.known_target.is_numeric
 
     @property
     def n_columns(self) -> int:
@@ -143,9 +144,9 @@ class PartitionedRows(ClassCounts):
     @property
     def target(self) -> Target:
         """The target's classes, without its rows."""
-        if self._target is None:
+        if self.known_target is None:
             raise InputError(NEEDS_TARGET)
-        return self._target
+        return self.known_target
 
     @property
     def counts(self) -> Ints:
@@ -170,7 +171,7 @@ class PartitionedRows(ClassCounts):
 
     @property
     def reading(self) -> "Reading":
-        return Reading(self.schema, self._target)
+        return Reading(self.schema, self.known_target)
 
     @property
     def schema(self) -> Schema:

@@ -72,15 +72,13 @@ class FolderJob:
     def sample(
         self, sampler: Sampler, weights: str | None = None, model: str | None = None
     ) -> Document:
-        """As `sample_file`."""
+        """As `FileJob.sample`."""
         if self.job.groups is not None:
             raise InputError("On a cluster, only split takes --groups. Leave it out.")
         method: Sampler | Sharded = sampler
         if self.shard_rows is not None:
             seed = getattr(sampler, "random_state", 0)
             method = Sharded(sampler, shard_rows=self.shard_rows, random_state=seed)
-        if model is not None and "estimator" not in sampler.parameter_names():
-            raise InputError(f"{sampler.name} uses no model. Leave out --model.")
         with self._running(method) as (partitions, rows, outputs):
             if model is not None:
                 from repset.evaluation.candidates import make_model

@@ -32,8 +32,8 @@ from repset.jobs.file_job import part_files
 from repset.jobs.output_plan import OutputPlan, Writer
 from repset.jobs.run_record import run_record
 from repset.options import DecimalMark, Names, ReadOptions
-from repset.report.as_json import to_json
-from repset.report.preparation import preparation_summary
+from repset.report.document import to_json
+from repset.report.evaluation import preparation_summary
 from repset.sampler import Sampler
 from repset.splitting import Plan
 from repset.splitting.at_random import StratifiedSplit

@@ -8,32 +8,27 @@ from repset.auditing.audit import Audit
 from repset.auditing.finding import Finding
 from repset.auditing.labels import DoubtfulLabels
 from repset.errors import counted
-from repset.report.columns import columns_facts, columns_grid, target_reading
+from repset.report.columns import TargetReading, columns_facts
 from repset.report.document import Document, Element, Grid, Picture
 from repset.report.plots.labels import doubt_plots
-from repset.tables import target_of
 
 MAX_SHOWN, MAX_EXAMPLES = 10, 2
 
 
 def audit_summary(result: Audit, out: Path | None = None) -> Document:
     dataset, labels = result.dataset, result.labels
-    target = target_of(dataset.data)
-    reading = target_reading(len(target.classes), target.is_numeric)
+    reading = TargetReading.of(dataset.data.target)
     worst = [] if labels is None else labels.to_arrow(MAX_SHOWN).to_pylist()
     blocks: list[Element] = [*result.notes]
     if labels is not None and worst:
-        blocks += [
-            _worst_grid(labels, worst),
-            Picture("Doubtful rows", partial(doubt_plots, labels)),
-        ]
+        picture = Picture("Doubtful rows", partial(doubt_plots, labels=labels))
+        blocks += [_worst_grid(labels, worst), picture]
     if out is not None:
-        blocks.append(
-            f"Wrote {counted(0 if labels is None else len(labels.rows), 'row')} to {out}."
-        )
+        n_rows = 0 if labels is None else len(labels.rows)
+        blocks.append(f"Wrote {counted(n_rows, 'row')} to {out}.")
     elif labels is not None and not worst:
         blocks.append("To see the most doubtful rows all the same, give --top 20.")
-    blocks += [*dataset.notes, *reading.sentences, columns_grid(dataset.columns)]
+    blocks += [*dataset.notes, *reading.blocks(dataset.columns)]
 
     facts: dict[str, Any] = {
         "headline": result.headline,
@@ -64,16 +59,11 @@ def _worst_grid(labels: DoubtfulLabels, worst: list[dict[str, Any]]) -> Grid:
     def similar(row: int) -> str:
         return f"{row} ({text(labels.given[row])})" if is_numeric else str(row)
 
-    rows = [
-        (
-            str(each["row"]),
-            text(each["given"]),
-            text(each["suggested"]),
-            each["score"],
-            ", ".join(map(similar, each["similar"])),
-        )
-        for each in worst
-    ]
+    rows = []
+    for line in worst:
+        given, suggested = text(line["given"]), text(line["suggested"])
+        others = ", ".join(map(similar, line["similar"]))
+        rows.append((str(line["row"]), given, suggested, line["score"], others))
     title = "The most doubtful rows, counting from 0"
     header = "Row", "Given", "Suggested", "Score", "Similar rows that disagree"
     return Grid(title, header, rows)

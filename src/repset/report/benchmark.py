@@ -10,7 +10,7 @@ from repset.evaluation.results import Benchmark
 from repset.metrics.measures import find_measure
 from repset.report.document import Document, Element, Grid, Picture
 from repset.report.evaluation import heading
-from repset.report.plots.ranks import critical_difference
+from repset.report.plots.scores import critical_difference
 
 
 def benchmark_summary(result: Benchmark) -> Document:

@@ -2,40 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Self
 
-from repset.report.document import Grid
+from repset.report.document import Element, Grid
 from repset.tables import Column, Target, TargetKind
 
 MAX_NAMES = 20
 
 
 class TargetReading(NamedTuple):
-    """How the target was read: its `kind` for programs, and a sentence, if there is a target."""
+    """How the target was read, if there is one: its `kind`, and how many classes or columns."""
 
-    kind: str | None
-    sentences: list[str]
+    kind: Literal["classes", "number", "labels", "numbers"] | None
+    size: int = 0
 
+    @classmethod
+    def of(cls, target: Target | None) -> Self:
+        if target is None:
+            return cls(None)
+        if target.kind in TargetKind.SEVERAL:
+            return cls("numbers" if target.is_numeric else "labels", target.values.shape[1])
+        return cls("number") if target.is_numeric else cls("classes", len(target.classes))
 
-def several_targets(target: Target | None) -> TargetReading | None:
-    """The reading of a target that has several columns."""
-    if target is None or target.kind not in TargetKind.SEVERAL:
-        return None
-    return several_reading("numbers" if target.is_numeric else "labels", target.values.shape[1])
-
-
-def several_reading(kind: str, count: int) -> TargetReading:
-    return TargetReading(kind, [f"The target was read as {count:,} {kind} for each row."])
-
-
-def target_reading(n_classes: int, is_numeric: bool = False) -> TargetReading:
-    if is_numeric:
-        remedy = "If its values are classes, name it in --categorical."
-        return TargetReading("number", [f"The target was read as a number. {remedy}"])
-    if not n_classes:
-        return TargetReading(None, [])
-    classes = "1 class" if n_classes == 1 else f"{n_classes:,} classes"
-    return TargetReading("classes", [f"The target was read as {classes}."])
+    def blocks(self, columns: Sequence[Column]) -> list[Element]:
+        """What a summary ends with: how the target was read, and how the columns were."""
+        readings = {
+            "classes": "1 class." if self.size == 1 else f"{self.size:,} classes.",
+            "number": "a number. If its values are classes, name it in --categorical.",
+            "labels": f"{self.size:,} labels for each row.",
+            "numbers": f"{self.size:,} numbers for each row.",
+        }
+        sentences = [f"The target was read as {readings[self.kind]}"] if self.kind else []
+        return [*sentences, columns_grid(columns)] if columns else [*sentences]
 
 
 def columns_grid(columns: Sequence[Column]) -> Grid:

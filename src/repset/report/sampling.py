@@ -4,96 +4,31 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from repset.arrays import Array, Ints
-from repset.metrics.measures import find_measure
+import numpy as np
+
+from repset.arrays import Ints
 from repset.parameters import DistanceParameters
 from repset.report.columns import (
     TargetReading,
     columns_facts,
-    columns_grid,
-    several_targets,
-    target_reading,
 )
 from repset.report.document import Document, Element, Grid, Picture
-from repset.report.plots.classes import class_bars
 from repset.report.plots.columns import most_changed
+from repset.report.plots.labels import class_pictures
 from repset.report.plots.maps import change_map
 from repset.report.plots.style import percent
 from repset.sampler import Sampler
 from repset.space.space import OWN_SCALE
-from repset.tables import Column, Data
+from repset.tables import Column, Data, Target
 
 MAX_CLASSES = 40
 SYMBOLS = {"n_neighbors": "k", "threshold": "t"}
 
 
-def sampling_summary(
-    sampler: Sampler, before: Data, after: Data, columns: Sequence[Column], notes: Sequence[str]
-) -> Document:
-    kept, classes = len(sampler.choice_.positions), []
-    if before.target is not None and after.target is not None:
-        classes = class_counts(before.target.classes, before.target.counts, after.target.counts)
-    return counts_summary(
-        sampler,
-        before=len(before),
-        kept=kept,
-        added=len(after) - kept,
-        classes=classes,
-        columns=columns,
-        notes=notes,
-        pictures=sampling_pictures(before, after, sampler.choice_.positions),
-        is_numeric=before.target is not None and before.target.is_numeric,
-        several=several_targets(before.target),
-    )
-
-
-def counts_summary(
-    sampler: Sampler,
-    before: int,
-    kept: int,
-    added: int,
-    classes: list[dict[str, Any]],
-    columns: Sequence[Column],
-    notes: Sequence[str],
-    pictures: Sequence[Picture] = (),
-    is_numeric: bool = False,
-    several: TargetReading | None = None,
-) -> Document:
-    settings = sampler.details_ | distance_settings(sampler)
-    notes = [*notes, *sampler.notes_]
-    target = several or target_reading(len(classes), is_numeric)
-
-    blocks: list[Element] = []
-    if classes:
-        rows = [(str(counts["class"]), counts["before"], counts["after"]) for counts in classes]
-        blocks.append(
-            Grid("", ("Label" if several else "Class", "Before", "After"), rows[:MAX_CLASSES])
-        )
-        if len(rows) > MAX_CLASSES:
-            blocks.append(f"--json lists the other {len(rows) - MAX_CLASSES:,} {target.kind}.")
-    if "curve" in settings:
-        blocks += _size_search(settings)
-    elif settings:
-        blocks.append(f"Settings: {settings_text(settings)}.")
-    blocks += [*notes, *pictures, *target.sentences]
-    if columns:
-        blocks.append(columns_grid(columns))
-
-    lead = f"{sampler.name} kept {kept:,} of {before:,} rows"
-    facts = {
-        "method": sampler.name,
-        "settings": settings,
-        "rows": {"before": before, "after": kept + added, "kept": kept, "made": added},
-        "target_kind": target.kind,
-        "classes": classes,
-        "columns": columns_facts(columns),
-        "notes": notes,
-    }
-    return Document(lead + (f" and added {added:,}." if added else "."), blocks, facts)
-
-
 def _size_search(found: Mapping[str, Any]) -> list[Element]:
     """What `--keep auto` tried."""
+    from repset.metrics.measures import find_measure  # scikit-learn's are slow to import
+
     label = find_measure(found["measure"]).label
     within = f"within {percent(found['tolerance'])} of all rows' {label}"
     if found["keep"] < 1:
@@ -106,11 +41,7 @@ def _size_search(found: Mapping[str, Any]) -> list[Element]:
 
 
 def sampling_pictures(before: Data, after: Data, kept: Ints) -> list[Picture]:
-    pictures = []
-    if before.target and after.target and not before.target.is_numeric:
-        counts = {"before": before.target.counts, "after": after.target.counts}
-        bars = partial(class_bars, classes=before.target.classes.tolist(), counts=counts)
-        pictures.append(Picture("Rows in each class", bars))
+    pictures = class_pictures(before.target, _class_counts(before, after))
     first, second = before.measurable(), after.measurable()
     if first is None or second is None:
         return pictures
@@ -128,24 +59,72 @@ def distance_settings(method: object) -> dict[str, Any]:
     return {"metric": method.metric, "scale": OWN_SCALE.get(method.metric, method.scale)}
 
 
-def settings_text(settings: Mapping[str, Any]) -> str:
+def settings_lines(settings: Mapping[str, Any]) -> list[Element]:
+    """A sentence with the settings, if there are any."""
+
     def text(value: Any) -> str:
         if isinstance(value, Mapping):
             return "(" + ", ".join(f"{key}: {text(item)}" for key, item in value.items()) + ")"
-        return (
-            f"{value:.4g}" if isinstance(value, float) else "none" if value is None else str(value)
-        )
+        if isinstance(value, float):
+            return f"{value:.4g}"
+        return "none" if value is None else str(value)
 
     parts = []
     for name, value in settings.items():
         if isinstance(value, Mapping) and len(value) <= 1:
             value = next(iter(value.values()), None)
         parts.append(f"{SYMBOLS.get(name, name)} = {text(value)}")
-    return ", ".join(parts)
+    return [f"Settings: {', '.join(parts)}."] if parts else []
 
 
-def class_counts(labels: Array, before: Ints, after: Ints) -> list[dict[str, Any]]:
-    return [
-        {"class": label, "before": was, "after": now}
-        for label, was, now in zip(labels.tolist(), before.tolist(), after.tolist(), strict=True)
-    ]
+def sampling_summary(
+    sampler: Sampler, before: Data, after: Data, columns: Sequence[Column], notes: Sequence[str]
+) -> Document:
+    kept = sampler.choice_.positions
+    n_rows = len(before), len(kept), len(after)
+    counts, pictures = _class_counts(before, after), sampling_pictures(before, after, kept)
+    return counts_summary(sampler, n_rows, before.target, counts, columns, pictures, notes)
+
+
+def counts_summary(
+    sampler: Sampler,
+    n_rows: tuple[int, int, int],
+    target: Target | None,
+    counts: Mapping[str, Ints],
+    columns: Sequence[Column],
+    pictures: Sequence[Picture],
+    notes: Sequence[str] = (),
+) -> Document:
+    """`n_rows` are those before, kept and after; `counts` each class's "before" and "after"."""
+    before, kept, after = n_rows
+    settings, reading = sampler.details_ | distance_settings(sampler), TargetReading.of(target)
+    notes, classes = [*notes, *sampler.notes_], []
+    blocks: list[Element] = []
+    if target is not None and not target.is_numeric:
+        lines = np.c_[counts["before"], counts["after"]].tolist()
+        for label, (was, now) in zip(target.classes.tolist(), lines, strict=True):
+            classes.append({"class": label, "before": was, "after": now})
+        shown = [(str(c["class"]), c["before"], c["after"]) for c in classes[:MAX_CLASSES]]
+        heading = "Class" if reading.kind == "classes" else "Label"
+        blocks.append(Grid("", (heading, "Before", "After"), shown))
+        if rest := len(classes) - len(shown):
+            blocks.append(f"--json lists the other {rest:,} {reading.kind}.")
+    blocks += _size_search(settings) if "curve" in settings else settings_lines(settings)
+    blocks += [*notes, *pictures, *reading.blocks(columns)]
+    facts = {
+        "method": sampler.name,
+        "settings": settings,
+        "rows": {"before": before, "after": after, "kept": kept, "made": after - kept},
+        "target_kind": reading.kind,
+        "classes": classes,
+        "columns": columns_facts(columns),
+        "notes": notes,
+    }
+    added = f" and added {after - kept:,}" if after > kept else ""
+    return Document(f"{sampler.name} kept {kept:,} of {before:,} rows{added}.", blocks, facts)
+
+
+def _class_counts(before: Data, after: Data) -> dict[str, Ints]:
+    if before.target is None or after.target is None:
+        return {}
+    return {"before": before.target.counts, "after": after.target.counts}

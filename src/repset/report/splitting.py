@@ -1,29 +1,25 @@
 """The summary of a split."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from repset.arrays import Array, Ints
+from repset.arrays import Ints
 from repset.comparing.energy import Energy
+from repset.errors import counted
 from repset.report.columns import (
     TargetReading,
     columns_facts,
-    columns_grid,
-    several_targets,
-    target_reading,
 )
 from repset.report.document import Document, Element, Grid, Picture
-from repset.report.plots.classes import class_bars
 from repset.report.plots.columns import most_changed
+from repset.report.plots.labels import class_pictures
 from repset.report.plots.maps import row_map
-from repset.report.sampling import MAX_CLASSES, distance_settings, settings_text
+from repset.report.sampling import MAX_CLASSES, distance_settings, settings_lines
 from repset.splitting import Leak, Partition, Plan, Splitter
-from repset.tables import Column, Data, TargetKind
+from repset.tables import Column, Data, Target, TargetKind
 
 MAX_PARTS = 20
 MAX_PARTS_ACROSS = 10
@@ -39,116 +35,111 @@ def split_summary(
     notes: Sequence[str],
     leaks: Sequence[Leak] = (),
 ) -> Document:
-    parts = parts_facts(data, partition)
-    is_by_time = data.time is not None
-    missed = "" if is_by_time else _missed(parts)
-    remarks = energy.note if energy else None, _bias(splitter), missed
-    notes = [*filter(None, remarks), *notes, *(() if is_by_time else partition.notes)]
-    pictures = _pictures(data, partition)
-    summary = parts_summary(
-        splitter,
-        partition.plan,
-        parts,
-        files,
-        notes,
-        columns,
-        energy,
-        pictures,
-        several_targets(data.target),
+    plan, target = partition.plan, data.target
+    rows = dict(zip(plan.names, partition.picks, strict=True))
+    counts = {}
+    if target is not None and not target.is_numeric:
+        counts = {name: target.take(own).counts for name, own in rows.items()}
+    parts = parts_facts(plan, list(map(len, rows.values())), target, counts)
+    for part, own, copies in zip(parts, partition.parts, partition.copies(data), strict=True):
+        part["copies_in_training"] = copies
+        if data.groups is not None:
+            part["groups"] = int(np.count_nonzero(data.groups.take(own).counts))
+        if target is not None and target.kind is TargetKind.NUMBER:
+            part["target"] = {"mean": target.values[own].mean(), "sd": target.values[own].std()}
+    pictures = class_pictures(target, counts, as_shares=True)
+    if (measured := data.measurable()) is not None:
+        pictures += part_pictures(measured, plan.names, lambda name: measured.take(rows[name]))
+    time_notes = None if data.time is None else partition.notes
+    notes = [*notes, *(partition.notes if data.time is None else ())]
+    return parts_summary(
+        splitter, plan, parts, target, files, pictures, leaks, time_notes, notes, columns, energy
     )
-    return with_scheme(summary, leaks, partition.notes if is_by_time else None)
-
-
-def with_scheme(
-    summary: Document, leaks: Sequence[Leak], time_notes: Sequence[str] | None
-) -> Document:
-    """A split's summary that opens with what the rule chose, and how any time was divided."""
-    explanation = [*map(str, leaks), *(time_notes or ())]
-    facts: dict[str, Any] = summary.facts | {
-        "leaks": leaks,
-        "notes": [*explanation, *summary.facts["notes"]],
-    }
-    facts["unused"] = facts["rows"] - sum(part["rows"] for part in facts["parts"])
-    lead = summary.lead
-    if time_notes is not None:
-        lead, facts["method"] = lead.replace(facts["method"], "Time", 1), "time"
-    return replace(summary, lead=lead, facts=facts, explanation=explanation)
 
 
 def parts_summary(
     splitter: Splitter,
     plan: Plan,
     parts: Sequence[dict[str, Any]],
-    files: Sequence[Path],
+    target: Target | None,
+    files: Sequence[object],
+    pictures: Sequence[Picture],
+    leaks: Sequence[Leak],
+    time_notes: Sequence[str] | None,
     notes: Sequence[str],
     columns: Sequence[Column] = (),
     energy: Energy | None = None,
-    pictures: Sequence[Picture] = (),
-    target: TargetReading | None = None,
 ) -> Document:
-    settings, n_rows = distance_settings(splitter), int(plan.sizes.sum())
-    target = target or target_reading(len(parts[0].get("classes", ())), "target" in parts[0])
-    blocks = [*parts_grids(parts), *([_likeness(energy)] if energy else []), *notes]
-    if settings:
-        blocks.append(f"Settings: {settings_text(settings)}.")
-    blocks += [f"Wrote {', '.join(map(str, files))}.", *pictures, *target.sentences]
-    if columns:
-        blocks.append(columns_grid(columns))
-    kind = "folds" if plan.are_folds else "parts"
+    """It opens with what the rule against leaks chose, and with how any time was divided."""
+    settings, reading = distance_settings(splitter), TargetReading.of(target)
+    explanation, n_rows = [*map(str, leaks), *(time_notes or ())], int(plan.sizes.sum())
+    caveats = [energy.note] if energy and energy.note else []
+    if splitter.biases_test_error:
+        caveats.append(
+            f"After {splitter.name} the test error can be biased; assess the model on a random or "
+            "stratified split, or on new rows."
+        )
+    if time_notes is None and (worst := max(abs(part["rows"] - part["asked"]) for part in parts)):
+        caveats.append(
+            "To keep groups whole, the sizes differ from those asked for by up to "
+            f"{counted(worst, 'row')}."
+        )
+    blocks = [*_grids(parts), *([_likeness(energy)] if energy else []), *caveats, *notes]
+    blocks += [*settings_lines(settings), f"Wrote {', '.join(map(str, files))}."]
+    blocks += [*pictures, *reading.blocks(columns)]
     facts = {
-        "method": splitter.name,
+        "method": splitter.name if time_notes is None else "time",
         "settings": settings,
         "rows": n_rows,
-        "target_kind": target.kind,
+        "target_kind": reading.kind,
         "parts": parts,
         "energy": energy,
         "files": files,
         "columns": columns_facts(columns),
-        "notes": notes,
+        "notes": [*explanation, *caveats, *notes],
+        "leaks": leaks,
+        "unused": n_rows - sum(part["rows"] for part in parts),
     }
-    lead = f"{splitter.name} divided {n_rows:,} rows into {len(parts):,} {kind}."
-    return Document(lead, blocks, facts)
+    method = splitter.name if time_notes is None else "Time"
+    kind = "folds" if plan.are_folds else "parts"
+    lead = f"{method} divided {n_rows:,} rows into {len(parts):,} {kind}."
+    return Document(lead, blocks, facts, explanation)
 
 
-def counted_parts(plan: Plan, labels: Array, counts: Ints) -> list[dict[str, Any]]:
-    """The facts of parts that are known only by their `counts`: classes × parts."""
-    total, sizes = int(counts.sum()), counts.sum(axis=0).tolist()
-    return [
-        {"name": name, "rows": size, "share": size / total, "classes": _classes(labels, own, size)}
-        for name, size, own in zip(plan.names, sizes, counts.T, strict=True)
-    ]
-
-
-def parts_facts(data: Data, partition: Partition) -> list[dict[str, Any]]:
-    plan, target, parts = partition.plan, data.target, []
-    for name, asked, rows, copies in zip(
-        plan.names, plan.sizes.tolist(), partition.parts, partition.copies(data), strict=True
-    ):
-        part = {
-            "name": name,
-            "rows": len(rows),
-            "asked": asked,
-            "share": len(rows) / len(data),
-            "copies_in_training": copies,
-        }
-        if data.groups is not None:
-            part["groups"] = int(np.count_nonzero(data.groups.take(rows).counts))
-        if target is not None and target.kind is TargetKind.NUMBER:
-            part["target"] = {"mean": target.values[rows].mean(), "sd": target.values[rows].std()}
-        elif target is not None and not target.is_numeric:
-            part["classes"] = _classes(target.classes, target.take(rows).counts, len(rows))
+def parts_facts(
+    plan: Plan, sizes: Sequence[int], target: Target | None, counts: Mapping[str, Ints]
+) -> list[dict[str, Any]]:
+    """`counts` has each part's rows by class, if the target has classes or labels."""
+    parts, total = [], int(plan.sizes.sum())
+    for name, size, asked in zip(plan.names, sizes, plan.sizes.tolist(), strict=True):
+        part = {"name": name, "rows": size, "asked": asked, "share": size / total}
+        if target is not None and not target.is_numeric:
+            part["classes"] = [
+                {"class": label, "rows": count, "share": count / size}
+                for label, count in zip(target.classes.tolist(), counts[name].tolist(), strict=True)
+            ]
         parts.append(part)
     return parts
 
 
-def _classes(labels: Array, counts: Ints, total: int) -> list[dict[str, Any]]:
+def part_pictures(
+    whole: Data, names: Sequence[str], part: Callable[[str], Data], are_samples: bool = False
+) -> list[Picture]:
+    """A map of the parts, and the columns of the first and last. They are taken only if drawn."""
+    ends = first, last = names[0], names[-1]
+    rows, of = ("a sample of the rows", "samples of ") if are_samples else ("the rows", "")
     return [
-        {"class": label, "rows": count, "share": count / total}
-        for label, count in zip(labels.tolist(), counts.tolist(), strict=True)
+        Picture(
+            f"Map of {rows}", lambda figure: row_map(figure, whole, {n: part(n) for n in names})
+        ),
+        Picture(
+            f"Columns that differ most between {of}{first} and {last}",
+            lambda figure: most_changed(figure, part(first), part(last), ends),
+        ),
     ]
 
 
-def parts_grids(parts: Sequence[dict[str, Any]]) -> list[Element]:
+def _grids(parts: Sequence[dict[str, Any]]) -> list[Element]:
     lines = [_line(part) for part in parts[:MAX_PARTS]]
     blocks: list[Element] = [Grid("", list(lines[0]), [list(line.values()) for line in lines])]
     classes = parts[0].get("classes", [])
@@ -163,32 +154,6 @@ def parts_grids(parts: Sequence[dict[str, Any]]) -> list[Element]:
     if len(classes) > MAX_CLASSES or len(parts) > (MAX_PARTS_ACROSS if classes else MAX_PARTS):
         blocks.append("--json lists every part and class.")
     return blocks
-
-
-def _pictures(data: Data, partition: Partition) -> list[Picture]:
-    rows = dict(zip(partition.plan.names, partition.picks, strict=True))
-    first, *_, last = rows
-    pictures = []
-    if (target := data.target) and not target.is_numeric:
-        counts = {name: target.take(own).counts for name, own in rows.items()}
-        bars = partial(class_bars, classes=target.classes.tolist(), counts=counts, as_shares=True)
-        pictures.append(Picture("Rows in each class", bars))
-    if (measured := data.measurable()) is None:
-        return pictures
-    data = measured
-    return [
-        *pictures,
-        Picture(
-            "Map of the rows",
-            lambda figure: row_map(figure, data, {name: data.take(rows[name]) for name in rows}),
-        ),
-        Picture(
-            f"Columns that differ most between {first} and {last}",
-            lambda figure: most_changed(
-                figure, data.take(rows[first]), data.take(rows[last]), (first, last)
-            ),
-        ),
-    ]
 
 
 def _line(part: dict[str, Any]) -> dict[str, Any]:
@@ -213,18 +178,3 @@ def _likeness(energy: Energy) -> str:
         f"{verdict}: their energy distance, {energy.distance:.3g}, is at percentile "
         f"{energy.percentile:.0f} among random splits."
     )
-
-
-def _bias(splitter: Splitter) -> str:
-    if not splitter.biases_test_error:
-        return ""
-    return (
-        f"After {splitter.name} the test error can be biased; assess the model on a random or "
-        "stratified split, or on new rows."
-    )
-
-
-def _missed(parts: Sequence[dict[str, Any]]) -> str:
-    if not (worst := max(abs(part["rows"] - part["asked"]) for part in parts)):
-        return ""
-    return f"To keep groups whole, the sizes differ from those asked for by up to {worst:,} rows."

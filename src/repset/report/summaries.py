@@ -11,8 +11,7 @@ from repset.report.auditing import audit_summary
 from repset.report.benchmark import benchmark_summary
 from repset.report.comparison import comparison_summary
 from repset.report.document import Document
-from repset.report.evaluation import evaluation_summary
-from repset.report.preparation import preparation_summary
+from repset.report.evaluation import evaluation_summary, preparation_summary
 
 SUMMARIES: dict[type, tuple[str, Callable[[Any], Document]]] = {
     Audit: ("audit", audit_summary),

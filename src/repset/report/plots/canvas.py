@@ -12,7 +12,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from repset.report.document import Picture
-from repset.report.plots.style import FAINT, INK, MUTED
+from repset.report.plots.style import FAINT, GREY, INK, MUTED
 
 LOOK: dict[str, Any] = {
     "text.parse_math": False,
@@ -27,7 +27,7 @@ LOOK: dict[str, Any] = {
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.labelcolor": MUTED,
-    "axes.edgecolor": "#b4bdc6",
+    "axes.edgecolor": GREY,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,

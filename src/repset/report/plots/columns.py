@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from repset.arrays import Array, Floats
-from repset.comparing.marginals import ColumnComparison, compare_column
 from repset.report.plots.style import COLORS, GUIDE, INK, WIDTH, label, legend, name_rows, percent
 from repset.sampler.rows import with_target_column
 from repset.tables import Data, Kind
@@ -14,6 +13,8 @@ from repset.tables import Data, Kind
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from repset.comparing.marginals import ColumnComparison
 
 MAX_LEVELS = 8
 MAX_ROWS = 50_000
@@ -26,7 +27,7 @@ SECOND: dict[str, Any] = {"edgecolor": COLORS[1], "fill": False, "linewidth": 1.
 
 
 def column_plots(
-    figure: "Figure", columns: Sequence[ColumnComparison], names: tuple[str, str]
+    figure: "Figure", columns: Sequence["ColumnComparison"], names: tuple[str, str]
 ) -> str:
     """A row of panels for each column."""
     heights = [
@@ -63,6 +64,8 @@ def column_plots(
 
 def most_changed(figure: "Figure", first: Data, second: Data, names: tuple[str, str]) -> str:
     """`column_plots` for the columns that differ most between two sets of one table's rows."""
+    from repset.comparing.marginals import compare_column  # SciPy's tests are slow to import
+
     rng = np.random.default_rng(0)
     most = min(MAX_ROWS, max(MAX_CELLS // len(first.table.features), 10))
     sides = []
@@ -88,7 +91,7 @@ def _columns_to_test(a: Floats, b: Floats) -> list[int]:
     return sorted(np.argsort(-moved, kind="stable")[:MAX_TESTED].tolist())
 
 
-def _histogram(axes: "Axes", column: ColumnComparison) -> list[Any]:
+def _histogram(axes: "Axes", column: "ColumnComparison") -> list[Any]:
     assert column.edges is not None
     edges = _on_axis(column, column.edges)
     axes.yaxis.set_major_formatter(percent)
@@ -102,7 +105,7 @@ def _histogram(axes: "Axes", column: ColumnComparison) -> list[Any]:
     return marks
 
 
-def _levels(axes: "Axes", column: ColumnComparison) -> list[Any]:
+def _levels(axes: "Axes", column: "ColumnComparison") -> list[Any]:
     changes = np.abs(column.shares[0] - column.shares[1])
     shown = np.sort(np.argsort(-changes, kind="stable")[:MAX_LEVELS])
     first, second = column.shares[:, shown]
@@ -133,7 +136,7 @@ def _few_ticks(axis: Any, values: Array, most: int) -> None:
             axis.set_major_formatter("{x:,.0f}")
 
 
-def _on_axis(column: ColumnComparison, values: Floats) -> Array:
+def _on_axis(column: "ColumnComparison", values: Floats) -> Array:
     if column.kind is not Kind.DATE:
         return values
     # matplotlib's calendar has no room around 9999-12-31, which often stands for "never".

@@ -1,21 +1,66 @@
-"""Where the list of doubtful labels ends, and which labels it doubts."""
+"""How many rows each class has, and which labels an audit doubts."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from repset.auditing.labels import DoubtfulLabels
-from repset.report.plots.style import COLORS, GUIDE, label, name_rows, panels
+from repset.arrays import Ints
+from repset.report.document import Picture
+from repset.report.plots.style import COLORS, GREY, GUIDE, label, legend, name_rows, panels, percent
+from repset.tables import Target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from repset.auditing.labels import DoubtfulLabels
+
+MAX_CLASSES = 12
+SHADES = (GREY, COLORS[0], "#12344d", COLORS[5], COLORS[4])
 MAX_PAIRS, MAX_POINTS = 8, 2000
-GREY = "#b4bdc6"
 
 
-def doubt_plots(labels: DoubtfulLabels, figure: "Figure") -> str:
+def class_pictures(
+    target: Target | None, counts: Mapping[str, Ints], as_shares: bool = False
+) -> list[Picture]:
+    """The bars of a target's classes or labels, if it has any."""
+    if target is None or target.is_numeric:
+        return []
+    draw = partial(class_bars, classes=target.classes.tolist(), counts=counts, as_shares=as_shares)
+    return [Picture("Rows in each class", draw)]
+
+
+def class_bars(
+    figure: "Figure", classes: list[Any], counts: Mapping[str, Ints], as_shares: bool
+) -> str:
+    """A bar for each class in each of a few tables, whose `counts` follow `classes`."""
+    tables = dict(list(counts.items())[: len(SHADES)])
+    shown = np.argsort(-next(iter(tables.values())), kind="stable")[:MAX_CLASSES]
+    (axes,) = panels(figure, 0.5 + len(shown) * (0.1 + 0.19 * len(tables)), 1, 1)
+    thickness, marks = 0.8 / len(tables), {}
+    for place, (name, rows) in enumerate(tables.items()):
+        shares = rows[shown] / rows.sum()
+        middles = np.arange(len(shown)) - 0.4 + (place + 0.5) * thickness
+        lengths = shares if as_shares else rows[shown]
+        marks[name] = axes.barh(middles, lengths, 0.9 * thickness, color=SHADES[place])
+        texts = [f"{n:,}  ({percent(s)})" for n, s in zip(rows[shown], shares, strict=True)]
+        axes.bar_label(marks[name], texts, padding=4, fontsize=8.5)
+    name_rows(axes, [classes[code] for code in shown])
+    axes.margins(x=0.18)
+    axes.set_xticks([])
+    axes.spines["bottom"].set_visible(False)
+    legend(figure, marks)
+    caption = ["Bars are shares of their own part."] if as_shares else []
+    if len(shown) < len(classes):
+        caption.append(f"The {len(shown)} largest of {len(classes):,} classes.")
+    if len(tables) < len(counts):
+        caption.append(f"The first {len(tables)} of {len(counts):,} parts.")
+    return " ".join(caption)
+
+
+def doubt_plots(figure: "Figure", labels: "DoubtfulLabels") -> str:
     left, right = panels(figure, 3.2, 1, 2)
     _scores(left, labels)
     if labels.target.is_numeric:
@@ -25,7 +70,7 @@ def doubt_plots(labels: DoubtfulLabels, figure: "Figure") -> str:
     return "The score is the chance that a label is wrong. Listed rows are in colour."
 
 
-def _scores(axes: "Axes", labels: DoubtfulLabels) -> None:
+def _scores(axes: "Axes", labels: "DoubtfulLabels") -> None:
     n_listed = len(labels.rows)
     scores = np.sort(labels.scores)[::-1][: max(3 * n_listed, 30)]
     ranks = np.unique(np.linspace(0, len(scores) - 1, MAX_POINTS).astype(int))
@@ -35,7 +80,7 @@ def _scores(axes: "Axes", labels: DoubtfulLabels) -> None:
     axes.set(title="Scores", xlabel="Rows, worst first", ylim=(0, 1.03))
 
 
-def _pairs(axes: "Axes", labels: DoubtfulLabels) -> None:
+def _pairs(axes: "Axes", labels: "DoubtfulLabels") -> None:
     rows, classes = labels.rows, labels.target.classes
     changes = np.c_[labels.target.values[rows], labels.judgement.suggested[rows]]
     pairs, counts = np.unique(changes, axis=0, return_counts=True)
@@ -49,7 +94,7 @@ def _pairs(axes: "Axes", labels: DoubtfulLabels) -> None:
     axes.spines["bottom"].set_visible(False)
 
 
-def _values(axes: "Axes", labels: DoubtfulLabels) -> None:
+def _values(axes: "Axes", labels: "DoubtfulLabels") -> None:
     some = np.arange(0, len(labels.given), len(labels.given) // MAX_POINTS + 1)
     for rows, color in ((some, GREY), (labels.rows[:MAX_POINTS], COLORS[1])):
         axes.scatter(labels.suggested[rows], labels.given[rows], 8, color, lw=0, rasterized=True)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDTH = 9.0  # inches
-INK, MUTED, FAINT = "#1f2933", "#66727f", "#dde2e7"
+INK, MUTED, GREY, FAINT = "#1f2933", "#66727f", "#b4bdc6", "#dde2e7"
 # Okabe and Ito's colours, which the colour-blind can tell apart. Shapes and dashes serve in print.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 MARKERS = ("o", "^", "s", "D", "v", "P", "X")
