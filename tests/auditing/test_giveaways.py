@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from repset.auditing.giveaways import find_giveaways
+from repset.auditing.columns import find_giveaways
 from repset.tables.dataset import read_dataset
 
 N = 1500

@@ -145,3 +145,14 @@ def test_the_gradient_of_the_rates_is_that_of_their_loss(rng, monkeypatch):
 
     monkeypatch.setattr(optimize, "minimize", checked)
     rates.wrong_label_rates(rng.dirichlet(np.ones(3), 300).T, rng.integers(3, size=300))
+
+
+def test_labels_that_noisy_columns_explain_are_not_offered_for_removal():
+    rng = np.random.default_rng(0)
+    digits = "1110111 0010010 1011101 1011011 0111010 1101011 1101111 1010010 1111111 1111011"
+    segments, y = np.array([list(each) for each in digits.split()]) == "1", np.arange(3000) % 10
+    finding = audit(segments[y] ^ (rng.random((3000, 7)) < 0.1), y).findings[0]
+    assert (finding.kind, "they may all be right" in finding.text) == ("labels", True)
+    assert "clean-labels" not in finding.remedy
+    X, flipped = segments[y] + rng.normal(0, 0.1, (3000, 7)), np.r_[y[:150] + 3, y[150:]] % 10
+    assert "clean-labels" in audit(X, flipped).findings[0].remedy

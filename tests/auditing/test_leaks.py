@@ -87,3 +87,16 @@ def test_labels_that_drift_name_the_time(table, rng):
     [time] = leaks(X, rng.random(N) < days / 365)
     assert (time.kind, time.columns) == ("time", ("opened",))
     assert "--time opened" in time.remedy
+
+
+def test_copies_are_exact_only_if_no_stamp_or_id_differs(table):
+    X, y = pd.concat([table[0], table[0][:10]], ignore_index=True), np.r_[table[1], table[1][:10]]
+    assert "20 rows have an exact copy" in leaks(X, y)[0].text
+    X["order_id"] = X.index * 3
+    [copies] = leaks(X, y)
+    assert "20 rows have a copy that differs at most in 'order_id'," in copies.text
+    assert "--ignore" not in copies.remedy
+    X["loaded"] = pd.date_range("2024", periods=len(X), freq="min")
+    [copies] = leaks(X, y, time="none")
+    assert "differs at most in 'order_id', 'loaded'" in copies.text
+    assert "deduplicate --ignore loaded`" in copies.remedy

@@ -6,10 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from repset.auditing.columns import entities_and_time, find_giveaways
 from repset.auditing.copies import find_copies
-from repset.auditing.entities import entities_and_time
 from repset.auditing.finding import Finding
-from repset.auditing.giveaways import find_giveaways
 from repset.auditing.labels import DoubtfulLabels, doubtful_labels
 from repset.errors import InputError, counted
 from repset.options import DecimalMark, Names, ReadOptions
@@ -19,7 +18,7 @@ from repset.splitting import guard
 from repset.tables import Role
 from repset.tables.dataset import Dataset, read_dataset
 
-NAMES = {
+FINDING_NAMES = {
     "copies": "copies",
     "conflicts": "conflicting rows",
     "entity": "repeated entities",
@@ -59,7 +58,7 @@ class Audit(Result):
 
     def _gist(self) -> str:
         kinds = [finding.kind for finding in self.findings]
-        parts = [NAMES[kind] for kind in dict.fromkeys(kinds) if kind in NAMES]
+        parts = [FINDING_NAMES[kind] for kind in dict.fromkeys(kinds) if kind in FINDING_NAMES]
         if self.labels is not None and self.labels.n_wrong:
             what = "doubtful value" if self.labels.target.is_numeric else "doubtful label"
             parts.insert(0, counted(self.labels.n_wrong, what))

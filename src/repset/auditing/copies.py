@@ -6,12 +6,16 @@ import numpy as np
 from scipy.special import bdtrc
 
 from repset.arrays import Floats, Ints, Mask
-from repset.auditing.finding import MAX_EXAMPLES, Finding
-from repset.auditing.searching import usual_search
-from repset.errors import counted
+from repset.auditing.finding import MAX_EXAMPLES, Finding, option
+from repset.errors import counted, listing
+from repset.neighbors import Search
+from repset.neighbors.sparse import search_for
+from repset.space import Space
+from repset.space.sparse import SparseSpace
 from repset.splitting.copies import copy_codes
-from repset.tables import Data, Table, target_of
-from repset.tables.containers import open_container
+from repset.tables import Column, Data, Kind, Role, Table, target_of
+from repset.tables.cells import comparable
+from repset.tables.side_columns import side_columns
 
 MAX_QUERIES, MAX_QUERY_WORK = 20_000, 400_000_000_000
 FAR_NEIGHBOR, MIN_ROWS = 30, 20
@@ -22,19 +26,10 @@ SPLIT_ANEW = "Join the two tables, and split them anew with `repset split{}`."
 
 
 def find_copies(data: Data, test: Data | None, n_jobs: int | None) -> Iterator[Finding]:
-    """Exact copies by the splitters' rule, labels that conflict, and near-copies."""
+    """Copies by the splitters' rule, labels that conflict, and near-copies."""
     table, codes = data.table, copy_codes(data.table)
     if codes is not None:
-        n_rows = int((np.bincount(codes)[codes] > 1).sum())
-        text = (
-            f"{n_rows:,} rows have an exact copy, more than chance explains. A random split would "
-            "test on rows that it trained on."
-        )
-        remedy = (
-            "Split with `repset split`, or drop them with `repset select --method deduplicate`."
-        )
-        examples = _sets(codes, np.bincount(codes) > 1, np.arange(len(codes)))
-        yield Finding("copies", (), n_rows, text, remedy, examples)
+        yield _copies(table, codes)
     yield from _conflicts(data, are_copies=codes is not None)
     both = table if test is None else _stacked(table, test.table)
     if test is not None:
@@ -42,11 +37,55 @@ def find_copies(data: Data, test: Data | None, n_jobs: int | None) -> Iterator[F
     yield from _near_copies(both, data, n_jobs)
 
 
-def _conflicts(data: Data, are_copies: bool) -> Iterator[Finding]:
+def share_in_natural_conflicts(data: Data, rows: Ints) -> float:
+    """The share of these rows that the table is too coarse to tell from rows of another target."""
+    codes, is_mixed, _ = _mixed_sets(data)
+    share = float(is_mixed[codes[rows]].mean())
+    return share if share and copy_codes(data.table) is None else 0.0
+
+
+def _copies(table: Table, codes: Ints) -> Finding:
+    _, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    rows = np.flatnonzero(sizes[codes] > 1)
+    differing = _differing_columns(table, rows, firsts[codes[rows]])
+    copy, drop = "an exact copy", "repset select --method deduplicate"
+    if differing:
+        copy = f"a copy that differs at most in {listing(column.name for column in differing)}"
+    if stamps := [column.name for column in differing if column.role is Role.FEATURE]:
+        drop += " " + option("--ignore", ",".join(stamps))
+    text = (
+        f"{len(rows):,} rows have {copy}, more than chance explains. A random split would test on "
+        "rows that it trained on."
+    )
+    remedy = f"Split with `repset split`, or drop them with `{drop}`."
+    examples = _sets(codes, sizes > 1, np.arange(len(codes)))
+    return Finding("copies", (), len(rows), text, remedy, examples)
+
+
+def _differing_columns(table: Table, rows: Ints, originals: Ints) -> list[Column]:
+    """The time stamps, and the IDs and other unused columns, in which some copies differ."""
+    differing = []
+    for column, side in zip(table.columns, side_columns(table), strict=False):
+        if column.role is not Role.TARGET and (
+            column.role is not Role.FEATURE or column.kind is Kind.DATE
+        ):
+            cells = comparable(side.cells.take(np.r_[rows, originals]))
+            codes = cells.dictionary_encode(null_encoding="encode").indices
+            if codes[: len(rows)] != codes[len(rows) :]:
+                differing.append(column)
+    return differing
+
+
+def _mixed_sets(data: Data) -> tuple[Ints, Mask, Ints]:
+    """Each row's set of identical rows, the sets of several targets, and a row for each target."""
     codes = np.unique(data.table.hashes(), return_inverse=True)[1]
     labels = np.unique(target_of(data).values, return_inverse=True)[1]
     pairs, firsts = np.unique(codes * len(data) + labels, return_index=True)
-    is_mixed = np.bincount(pairs // len(data)) > 1
+    return codes, np.bincount(pairs // len(data)) > 1, np.sort(firsts)
+
+
+def _conflicts(data: Data, are_copies: bool) -> Iterator[Finding]:
+    codes, is_mixed, firsts = _mixed_sets(data)
     if not (n_rows := int(is_mixed[codes].sum())):
         return
     text = (
@@ -59,7 +98,6 @@ def _conflicts(data: Data, are_copies: bool) -> Iterator[Finding]:
         remedy = (
             "Add a column that tells them apart, or see what that costs with `repset evaluate`."
         )
-    firsts = np.sort(firsts)  # one row for each label of a set
     examples = _sets(codes[firsts], is_mixed, firsts)
     yield Finding("conflicts", (), n_rows, text, remedy, examples)
 
@@ -97,7 +135,7 @@ def _near_copies(both: Table, data: Data, n_jobs: int | None) -> Iterator[Findin
             is_near &= data.groups.values[rows[:most]] != data.groups.values[found.rows[:, 0]]
         if not is_near.any():
             continue
-        n_rows, about = round(is_near.mean() * len(rows)), "About " * (len(rows) > most)
+        n_rows, about = round(is_near.mean() * len(rows)), "About " if len(rows) > most else ""
         near, twins = rows[:most][is_near], found.rows[is_near, 0]
         text = f"{about}{n_rows:,} rows have a near-copy, which a random split would leak."
         remedy = "Keep them in one part with `repset split --method clusters`."
@@ -135,7 +173,7 @@ def _stacked(train: Table, test: Table) -> Table:
         values = vstack(list(parts), format="csr")
     else:
         values = np.vstack([train.values, test.values])
-    return Table.whole(open_container(values), test.schema, values)  # it knows the texts of both
+    return Table.of_values(values, test.schema)  # it knows the texts of both
 
 
 def _sets(codes: Ints, is_shown: Mask, rows: Ints) -> tuple[tuple[int, ...], ...]:
@@ -146,3 +184,8 @@ def _sets(codes: Ints, is_shown: Mask, rows: Ints) -> tuple[tuple[int, ...], ...
 
 def _pairs(rows: Ints, twins: Ints) -> tuple[tuple[int, ...], ...]:
     return tuple(zip(rows[:MAX_EXAMPLES].tolist(), twins[:MAX_EXAMPLES].tolist(), strict=True))
+
+
+def usual_search(table: Table, n_jobs: int | None = None) -> Search:
+    """With the default distance, on rows that stay sparse if they can."""
+    return search_for(SparseSpace.if_suited(table, "euclidean", "range") or Space(table), n_jobs)

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from repset.arrays import Array, Floats, Ints
+from repset.auditing.copies import share_in_natural_conflicts, usual_search
 from repset.auditing.finding import Finding
-from repset.auditing.searching import usual_search
 from repset.errors import counted, listing
 from repset.neighbors import Search
 from repset.selection.wrong_labels.result import LabelScores
@@ -58,8 +58,8 @@ class DoubtfulLabels:
         wanted = np.zeros(len(rows)) if target.is_numeric else self.judgement.suggested[rows]
         for label in np.unique(wanted):
             among = is_trusted & (target.is_numeric | (target.values == label))
-            asking = wanted == label
-            found[asking] = self._search.nearest(N_SIMILAR, rows[asking], among).rows
+            queries = wanted == label
+            found[queries] = self._search.nearest(N_SIMILAR, rows[queries], among).rows
         return [[row for row in some if row >= 0] for some in found.tolist()]
 
     def to_arrow(self, most: int | None = None) -> pa.Table:
@@ -87,16 +87,22 @@ class DoubtfulLabels:
             "Review them with `repset audit --out suspects.csv`, or remove them with "
             "`repset select --method clean-labels`."
         )
+        if share_in_natural_conflicts(self.data, self.rows[: self.n_wrong]) > 0.5:
+            text += (
+                f" But they may all be right: most look exactly like rows with another {what}, "
+                "which noisy or missing columns would explain as well."
+            )
+            remedy = "Check some against their source first: `repset audit --out suspects.csv`."
         return Finding("labels", columns, self.n_wrong, text, remedy)
 
     def notes(self) -> list[str]:
         """Sentences on the rows that the models dispute, but that are not listed."""
         notes, n_overlapping = [], self.judgement.n_disputed - self.n_wrong
         if n_overlapping >= max(MIN_OVERLAP * len(self.scores), 1):
+            rows = "further rows" if self.n_wrong else "rows"
             notes.append(
-                f"The models would give another class to {n_overlapping:,}"
-                f"{' further' * bool(self.n_wrong)} rows, but are not sure of those. There the "
-                "classes merely overlap, which is no sign of wrong labels."
+                f"The models would give another class to {n_overlapping:,} {rows}, but are not "
+                "sure of those. There the classes merely overlap, which is no sign of wrong labels."
             )
         if len(spared := self.judgement.spared):
             notes.append(

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from repset.auditing.giveaways import find_giveaways
+from repset.auditing.columns import find_giveaways
 from repset.crossval import Fold, run_folds
 from repset.crossval.candidates import Candidate, FoldResult, Trial
 from repset.crossval.weights import balancing_weights, by_rarity

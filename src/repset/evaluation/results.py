@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from repset.arrays import Floats
-from repset.auditing.giveaways import Giveaway
+from repset.auditing.columns import Giveaway
 from repset.errors import counted
 from repset.evaluation.rare_range import RareRange
 from repset.evaluation.scheme import FoldScheme

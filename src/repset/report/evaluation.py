@@ -198,7 +198,9 @@ def preparation_summary(result: Preparation) -> Document:
         for name, part in result.parts.items()
     ]
     shown = labels if len(labels) <= MAX_CLASSES else []
-    lines = [(name, len(part), *counts[name][: len(shown)]) for name, part in result.parts.items()]
+    lines: list[list[str | int]] = [
+        [name, len(part), *counts[name][: len(shown)]] for name, part in result.parts.items()
+    ]
     blocks: list[Element] = [
         _what_was_done(result),
         *result.notes,
