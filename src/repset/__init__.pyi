@@ -76,9 +76,9 @@ from .selection.editing.lssm import LSSm as LSSm
 from .selection.editing.multiedit import Multiedit as Multiedit
 from .selection.editing.probability import ProbabilityEditing as ProbabilityEditing
 from .selection.editing.weighted_prototypes import WeightedPrototypes as WeightedPrototypes
+from .selection.filters import POP as POP
 from .selection.filters.osc import OSC as OSC
 from .selection.filters.poc_nn import POCNN as POCNN
-from .selection.filters.pop import POP as POP
 from .selection.filters.psr import PSR as PSR
 from .selection.guided.cut import GuidedCut as GuidedCut
 from .selection.hybrid.drop import DROP1 as DROP1

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import repset
 from repset import InputError, RandomOverSampler, RandomUnderSampler, RepsetWarning
-from repset.balancing.mlsmote import MLSMOTE
+from repset.balancing.smote_targets import MLSMOTE
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 5))

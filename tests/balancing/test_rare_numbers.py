@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import repset
 from repset import InputError, RandomOverSampler, RandomUnderSampler, RepsetWarning
-from repset.balancing.smoter import SMOTER
+from repset.balancing.smote_targets import SMOTER
 from repset.tables import TargetKind, read_data
 
 rng = np.random.default_rng(0)

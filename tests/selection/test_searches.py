@@ -7,8 +7,8 @@ import plain
 import repset
 from repset.neighbors import pairwise
 from repset.sampler import Rows
-from repset.selection.searches.evolution import LeaveOneOutScore, _offspring
-from repset.selection.searches.two_nearest import TwoNearest
+from repset.selection.evolution import LeaveOneOutScore, _offspring
+from repset.selection.searches import TwoNearest
 from repset.selection.size import draw_by_class
 from repset.tables import read_data
 

@@ -72,7 +72,9 @@ class BalancedBatchSampler:
         self._renew()
 
     def _renew(self) -> None:
-        self._rows, self._is_used = self._draw() if self._is_random else self._rows, False
+        self._is_used = False
+        if self._is_random:
+            self._rows = self._draw()
 
     def _draw(self) -> Ints:
         sampler = reseeded(self._sampler, self._rng)

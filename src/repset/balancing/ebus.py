@@ -9,7 +9,7 @@ from repset.parameters import Between
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, Cleaner, Rows
 from repset.sampler.choice import NOT_REDUCED
-from repset.selection.searches.evolution import Evolving, LeaveOneOutScore
+from repset.selection.evolution import Evolving, LeaveOneOutScore
 
 
 class EBUS(Cleaner, Evolving):

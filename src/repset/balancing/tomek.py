@@ -9,7 +9,7 @@ from repset.neighbors import Neighbors
 from repset.parameters import Count, Seeded
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
 from repset.sampler.choice import NOT_REDUCED
-from repset.selection.conflicts import warn_of_conflicts
+from repset.selection.condensing.subset import warn_of_conflicts
 from repset.selection.editing.wilson import outvoted
 
 LINKED = "in a Tomek link"

@@ -5,8 +5,7 @@ import numpy as np
 from repset.parameters import Seeded
 from repset.sampler import Choice, Rows, Sampler
 from repset.sampler.choice import NOT_DRAWN
-from repset.selection.by_labels import draw_by_labels
-from repset.selection.size import Keep, draw_by_class, rows_to_keep, sizes_to_keep
+from repset.selection.size import Keep, draw_by_class, draw_by_labels, rows_to_keep, sizes_to_keep
 from repset.tables import TargetKind
 
 

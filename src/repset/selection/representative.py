@@ -9,9 +9,8 @@ from repset.arrays import Floats, Ints
 from repset.counting import copy_numbers, rank_bands
 from repset.neighbors import Search
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.by_labels import rarest_labels
 from repset.selection.coverage import Coverage, best_subset
-from repset.selection.size import Keep, class_quotas, rows_to_keep
+from repset.selection.size import Keep, class_quotas, rarest_labels, rows_to_keep
 from repset.space import Space
 from repset.tables import TargetKind, read_table
 

@@ -1,16 +1,19 @@
-"""Hart's condensed nearest neighbour rule, and IB2, which is its first scan."""
+"""Hart's condensed nearest neighbour rule, and those that shorten it, speed it up or thin it."""
 
 from typing import Literal
 
 import numpy as np
 
-from repset.arrays import Ints
+from repset.arrays import Ints, Mask
+from repset.counting import copy_numbers
+from repset.neighbors import TIE, SubsetTree, admit, closest, evict, make_pool
 from repset.parameters import Seeded
+from repset.runtime.progress import progress
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
 from repset.sampler.choice import NOT_REDUCED
 from repset.sampler.strategy import Classes
-from repset.selection.condensing.subset import Subset
-from repset.selection.conflicts import warn_of_conflicts
+from repset.selection.condensing.subset import Subset, is_wrong, warn_of_conflicts
+from repset.space.centers import central_members
 
 REDUNDANT = "the nearest kept row has its class"
 
@@ -89,8 +92,115 @@ class IB2(Scanning, DistanceSampler):
     def _choose(self, rows: Rows) -> Choice:
         subset = Subset(rows)
         subset.scan(self._scan_order(rows), repeat=False)
-        return Choice(
-            subset.members,
-            "the rows kept before it labelled it",
-            "the rows kept before it did not label it",
-        )
+        why = "the rows kept before it labelled it", "the rows kept before it did not label it"
+        return Choice(subset.members, *why)
+
+
+class FCNN(DistanceSampler):
+    """Fast CNN: start from the class centres, and add each kept row's nearest mislabelled row.
+
+    FCNN1 of Angiulli 2007. 1-NN on the result labels the whole table correctly. Noise is kept. In
+    our reading, a class's centre is its row nearest to the mean of the scaled, one-hot columns,
+    whatever the metric, and a row equally near to its own class and another is mislabelled.
+    """
+
+    name = "fcnn"
+    jobs = ("select",)
+
+    def _choose(self, rows: Rows) -> Choice:
+        warn_of_conflicts(rows)
+        subset, all_rows = Subset(rows), np.arange(len(rows))
+        reasons = np.array(["mislabelled by the nearest kept row"] * len(rows), dtype=object)
+        joining = central_members(rows.space.vectors(rows.points), rows.labels)
+        reasons[joining] = "the centre of its class"
+        n_right = 0  # the most so far
+        with progress("Condensing", len(rows)) as advance:
+            while len(joining):
+                subset.add(joining)
+                subset.update(all_rows, joining)
+                wrong = np.flatnonzero(subset.wrong(all_rows))
+                wrong = wrong[np.argsort(subset.distance(wrong), kind="stable")]
+                joining = wrong[np.unique(subset.nearest[wrong], return_index=True)[1]]
+                gain = max(0, len(rows) - len(wrong) - n_right)
+                advance(gain)
+                n_right += gain
+        return subset.choice(REDUNDANT, reasons)
+
+
+class RNN(Scanning, DistanceSampler):
+    """Reduced nearest neighbour: thin CNN's rows, while 1-NN still labels the whole table.
+
+    Gates 1972. Each row is tried once, in the order in which CNN added it. In our reading, a row
+    that is equally near to its own class and another counts as mislabelled.
+
+    Args:
+        start: "cnn" thins CNN's result, as Gates does; "table" thins all distinct rows, as
+            Borovicka et al. 2012 do, which is slower.
+    """
+
+    name = "rnn"
+    jobs = ("select",)
+
+    start: Literal["cnn", "table"] = "cnn"
+
+    def _choose(self, rows: Rows) -> Choice:
+        warn_of_conflicts(rows)
+        members = order = self._scan_order(rows)
+        if self.start == "cnn":
+            subset = Subset(rows)
+            subset.scan(order, repeat=True)
+            members = subset.members
+            order = np.r_[members, np.setdiff1d(order, members)]
+        queries = order[~_repeats(rows, order)]
+        kept = _reduce(rows, members[np.isin(members, queries)], queries)
+        return Choice(kept, REDUNDANT, "1-NN would mislabel some row without it")
+
+
+def _repeats(rows: Rows, order: Ints) -> Mask:
+    """Which rows of `order` coincide with an earlier classmate, and so fare as that one does."""
+    firsts = rows.search.first_copies
+    if firsts is None:
+        return np.zeros(len(order), dtype=bool)
+    repeats = copy_numbers((firsts * len(rows.counts) + rows.labels)[order]) > 0
+    # Identical rows with missing values are some way apart.
+    repeats[repeats] = rows.search.nearest(1, order[repeats]).distances[:, 0] == 0
+    return repeats
+
+
+def _reduce(rows: Rows, members: Ints, queries: Ints) -> Mask:
+    """Remove each member in turn, if every row that depends on it finds another classmate."""
+    dependents = {member: [member] for member in members.tolist()}
+    others = np.setdiff1d(queries, members)
+    for label in np.unique(rows.labels[others]):
+        of_class, among = (part[rows.labels[part] == label] for part in (others, members))
+        nearest = rows.search.nearest(1, of_class, among).rows[:, 0]
+        for query, member in zip(of_class.tolist(), nearest.tolist(), strict=True):
+            dependents[member].append(query)
+
+    pool = make_pool(rows.search, members, members)
+    with progress("Reducing", len(members)) as advance:
+        for member in members.tolist():
+            evict(pool, member)
+            moves = []
+            for query in dependents[member]:
+                if (other := _labelling_member(pool, rows.labels, query)) is None:
+                    admit(pool, member)
+                    break
+                moves.append((query, other))
+            else:
+                for query, other in moves:
+                    dependents[other].append(query)
+                del dependents[member]
+            advance(1)
+    return pool.members
+
+
+def _labelling_member(pool: SubsetTree, labels: Ints, row: int, listed: int = 2) -> int | None:
+    """The row's nearest classmate in the pool, or None if 1-NN may get the row wrong."""
+    near, distances = np.empty(listed, dtype=np.int64), np.empty(listed)
+    closest(pool, row, near, distances, np.inf)
+    if near[-1] >= 0 and distances[-1] <= distances[0] * (1 + TIE):
+        return _labelling_member(pool, labels, row, 8 * listed)
+    same_class = labels[near] == labels[row]
+    own, enemy = (distances[which].min(initial=np.inf) for which in (same_class, ~same_class))
+    return None if is_wrong(own, enemy) else int(near[same_class][0])

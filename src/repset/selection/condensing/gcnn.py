@@ -7,8 +7,7 @@ from repset.neighbors import Search, comes_before, pairwise
 from repset.parameters import Share
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.condensing.subset import is_wrong
-from repset.selection.conflicts import warn_of_conflicts
+from repset.selection.condensing.subset import is_wrong, warn_of_conflicts
 
 # Up to this many queries, plain distances cost less than building a tree.
 MAX_PLAIN_QUERIES = 16
@@ -37,20 +36,21 @@ class GCNN(DistanceSampler):
         margin = self.margin * rows.search.nearest_enemy(rows.labels).distances.min()
         own, enemy = np.full((2, len(rows)), np.inf)
         kept, unabsorbed = np.zeros(len(rows), dtype=bool), np.ones(len(rows), dtype=bool)
-        elections = [_Election(rows.search, rows.of_class(label)) for label in rows.classes]
-        settled = 0
+        by_class = [_Votes(rows.search, rows.of_class(label)) for label in rows.classes]
+        n_absorbed = 0  # the most so far
         with progress("Condensing", len(rows)) as advance:
             while unabsorbed.any():
-                held = [election for election in elections if unabsorbed[election.rows].any()]
-                for winner in [election.winner(unabsorbed) for election in held]:
+                for votes in (each for each in by_class if unabsorbed[each.rows].any()):
+                    winner = votes.winner(unabsorbed)
                     distances = pairwise(rows.points.take(np.array([winner])), rows.points)[0]
                     kept[winner], distances[winner] = True, 0
                     same_class = rows.labels == rows.labels[winner]
                     own = np.where(same_class, np.minimum(own, distances), own)
                     enemy = np.where(same_class, enemy, np.minimum(enemy, distances))
                 unabsorbed = is_wrong(own, enemy - margin)
-                advance(gain := max(0, int(np.count_nonzero(~unabsorbed)) - settled))
-                settled += gain
+                gain = max(0, int(np.count_nonzero(~unabsorbed)) - n_absorbed)
+                advance(gain)
+                n_absorbed += gain
         return Choice(
             kept,
             "nearer to a kept row of its class than to any other, by the margin",
@@ -58,7 +58,7 @@ class GCNN(DistanceSampler):
         )
 
 
-class _Election:
+class _Votes:
     """One class's votes. A voter looks again only if its candidate leaves, or new ones arrive."""
 
     def __init__(self, search: Search, rows: Ints) -> None:

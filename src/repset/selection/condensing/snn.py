@@ -10,7 +10,7 @@ from repset.neighbors import pairwise
 from repset.parameters import Between
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.conflicts import warn_of_conflicts
+from repset.selection.condensing.subset import warn_of_conflicts
 
 
 class SNN(DistanceSampler):
@@ -43,7 +43,8 @@ class SNN(DistanceSampler):
                 covers = (distances < radii[group, None]) | (distances == 0)
                 chosen, proved = _smallest_cover(covers, self.max_seconds * len(group) / len(rows))
                 kept[group[chosen]] = True
-                unproved += [] if proved else [rows.name(label)]
+                if not proved:
+                    unproved.append(rows.name(label))
                 advance(len(group))
         if unproved:
             warn(

@@ -3,11 +3,25 @@
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints, Mask
+from repset.errors import warn
 from repset.neighbors import TIE, Neighbors, comes_before, pairwise, vote
 from repset.runtime.progress import progress
 from repset.sampler import Choice, Rows
 
 BLOCK = 1024
+
+
+def warn_of_conflicts(rows: Rows) -> None:
+    """Warn of identical rows with different labels."""
+    firsts = rows.search.first_copies
+    if firsts is None:
+        return
+    disputed = firsts[rows.labels != rows.labels[firsts]]
+    if count := np.isin(firsts, disputed).sum():
+        warn(
+            f"{count:,} rows have an identical row of another class, so no subset can label "
+            "them all correctly."
+        )
 
 
 def is_wrong(own: Floats | float, enemy: Floats | float) -> Mask:

@@ -11,14 +11,13 @@ from repset.parameters import Share
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, ClassCounts, Rows
 from repset.sampler.choice import NOT_DRAWN
-from repset.selection.by_labels import draw_by_labels
 from repset.selection.guided.base import GuidedSampler
 from repset.selection.guided.curve import SizeSearch
 from repset.selection.guided.guide import MIN_ROWS, TOO_SMALL, Goal, Growth, Guide
 from repset.selection.guided.models import MAX_BOOSTED_CLASSES
 from repset.selection.guided.pool import Pool, Source
 from repset.selection.representative import ROWS_PER_PICK, Representative
-from repset.selection.size import Keep, class_quotas, rows_to_keep
+from repset.selection.size import Keep, class_quotas, draw_by_labels, rows_to_keep
 from repset.splitting import guard
 from repset.tables import TargetKind
 

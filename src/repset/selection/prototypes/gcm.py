@@ -6,8 +6,8 @@ from repset.arrays import Floats, Ints, Mask
 from repset.neighbors import pairwise
 from repset.runtime.progress import Advance, progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.conflicts import warn_of_conflicts
-from repset.selection.prototypes.base import Prototyper
+from repset.selection.condensing.subset import warn_of_conflicts
+from repset.selection.prototypes.centers import Prototyper
 from repset.space.centers import centers
 
 MIN_TRIALS, MAX_TRIALS = 4, 256
@@ -62,12 +62,12 @@ class _Merger:
             values = self._merged_centers(*pairs)
             merged = self._rows.space.encode(values)
             distances = pairwise(merged, self._rows.points)
-            harmless = self._harmless(pairs, distances)
-            if not harmless.any():
+            consistent = self._stay_consistent(pairs, distances)
+            if not consistent.any():
                 queue.discard(*pairs)
                 batch = min(2 * batch, MAX_TRIALS)
                 continue
-            trial = harmless.argmax()
+            trial = consistent.argmax()
             queue.discard(*pairs[:, :trial])
             kept, absorbed = pairs[:, trial].tolist()
             self._merge(kept, absorbed, distances[trial])
@@ -85,7 +85,7 @@ class _Merger:
         values = centers(table.values[inside.nonzero()[1]], inside.sum(axis=1), table.is_category)
         return table.append(values, first).take(len(table) + np.arange(len(first))).values
 
-    def _harmless(self, pairs: Ints, distances: Floats) -> Mask:
+    def _stay_consistent(self, pairs: Ints, distances: Floats) -> Mask:
         """Per trial, whether every row that is labelled right would stay so."""
         lost = sum(self._enemy > self._to_centers[absorbed] for absorbed in pairs)
         supported = (self.support > lost) | (distances < self._enemy)

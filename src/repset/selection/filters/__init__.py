@@ -1,1 +1,0 @@
-"""Methods that choose rows by where they lie, without trying a classifier on them."""
