@@ -3,15 +3,19 @@
 import subprocess
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
+import dask.dataframe as dd
 import fpsample
 import numpy as np
 import pandas as pd
 import twinning
 from cleanlab.filter import find_label_issues
 from imblearn import combine, ensemble, over_sampling, under_sampling
+from imblearn.pipeline import make_pipeline
+from iterstrat.ml_stratifiers import MultilabelStratifiedKFold
+from scipy import stats
 from sklearn import metrics, model_selection
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -22,7 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import repset
 from repset.catalog import make_for
-from repset.registry import MODELS, SAMPLERS, SPLITTERS
+from repset.registry import MODELS, ON_PARTITIONS, SAMPLERS, SPLITTERS
 from repset.tables import TargetKind
 
 # Where the defaults differ, the peer is set to do our job: the papers' vote, on the same classes.
@@ -93,6 +97,9 @@ def calls(X, y, kind, folder):
     yield from commands(X, y, kind, folder)
     if kind is TargetKind.CLASSES:
         yield from models(X, y, ready)
+        yield from several_labels(X, y, ready)
+        yield from measures(y, ready)
+        yield from partitions(X, y)
 
 
 def as_numbers(X):
@@ -113,6 +120,39 @@ def samplers(X, y, kind, ready):
             given = X if name.startswith("random") else ready
             peer = partial(peers[name].fit_resample, given, codes) if name in peers else None
             yield Call(f"{job}: {name}", ours, peer)
+    if kind is TargetKind.CLASSES:
+        ours = repset.Chain([repset.TomekLinks(), repset.SMOTE()])
+        peer = make_pipeline(under_sampling.TomekLinks(), over_sampling.SMOTE())
+        yield Call(
+            "balance: Chain", partial(ours.fit_resample, X, y), partial(peer.fit_resample, ready, y)
+        )
+
+
+def several_labels(X, y, ready):
+    """The labels are the rarest class, and the highest values of three columns."""
+    tails = ready.iloc[:, :3] > ready.iloc[:, :3].quantile(0.9)
+    labels = np.c_[y == y.value_counts().idxmin(), tails].astype(int)
+    for name, cls in SAMPLERS.items():
+        if TargetKind.LABELS in cls.target_kinds:
+            sampler = make_for(cls.jobs[-1], name, {}, seed=0)
+            yield Call(f"labels: {name}", partial(sampler.fit_resample, X, labels))
+    schemes = repset.KFold(), MultilabelStratifiedKFold(5, shuffle=True)
+    yield Call("labels: KFold", *(partial(count_tested, each, X, labels) for each in schemes))
+
+
+def partitions(X, y):
+    """On four partitions, in this process."""
+    frame, distributed = dd.from_pandas(X.join(y), npartitions=4), repset.distributed
+
+    def resample(sampler):
+        return distributed.resample(sampler, frame, y.name).compute()
+
+    for name in ON_PARTITIONS:
+        if name in SAMPLERS:
+            yield Call(f"partitions: {name}", partial(resample, repset.make(name)))
+    sharded = distributed.Sharded(repset.ENN(), shard_rows=len(X) // 2)
+    yield Call("partitions: Sharded", partial(resample, sharded))
+    yield Call("partitions: split", lambda: [p.compute() for p in distributed.split(frame, y.name)])
 
 
 def splits(X, y, kind, ready):
@@ -130,9 +170,6 @@ def splits(X, y, kind, ready):
         partial(model_selection.train_test_split, X, y, stratify=y if classes else None),
     )
 
-    def folds(scheme):
-        return lambda: sum(len(test) for _, test in scheme.split(X, y))
-
     k_fold = model_selection.StratifiedKFold if classes else model_selection.KFold
     holdout = model_selection.StratifiedShuffleSplit if classes else model_selection.ShuffleSplit
     for ours, peer in [
@@ -142,7 +179,12 @@ def splits(X, y, kind, ready):
         (repset.Bootstrap(), None),
         (repset.TimeFolds(time=np.arange(len(X))), None),
     ]:
-        yield Call(f"split: {type(ours).__name__}", folds(ours), peer and folds(peer))
+        runs = [each and partial(count_tested, each, X, y) for each in (ours, peer)]
+        yield Call(f"split: {type(ours).__name__}", *runs)
+
+
+def count_tested(scheme, X, y):
+    return sum(len(test) for _, test in scheme.split(X, y))
 
 
 def models(X, y, ready):
@@ -157,9 +199,15 @@ def models(X, y, ready):
             peer = clone(peer).set_params(**{size: getattr(ours, size) for size in sizes})
             peer = partial(fit_and_predict, peer, ready, y)
         yield Call(f"model: {name}", partial(fit_and_predict, ours, X, y), peer)
-    for wrapper in (partial(repset.Resampled, repset.SMOTE()), repset.LeastCost):
-        model = wrapper(LogisticRegression())
-        yield Call(f"model: {type(model).__name__}", partial(fit_and_predict, model, X, y))
+    resampled = repset.Resampled(repset.SMOTE(), LogisticRegression())
+    pipeline = make_pipeline(over_sampling.SMOTE(), LogisticRegression())
+    yield Call(
+        "model: Resampled",
+        partial(fit_and_predict, resampled, X, y),
+        partial(fit_and_predict, pipeline, ready, y),
+    )
+    least_cost = repset.LeastCost(LogisticRegression())
+    yield Call("model: LeastCost", partial(fit_and_predict, least_cost, X, y))
 
 
 def fit_and_predict(model, X, y):
@@ -184,15 +232,39 @@ def functions(X, y, kind, ready, folder):
     yield Call("function: estimate_error", partial(repset.estimate_error, tree, X, y))
     yield Call("function: bias_variance", partial(repset.bias_variance, tree, *halves))
     yield Call("function: BalancedBatchSampler", lambda: list(repset.BalancedBatchSampler(X, y)))
+    compared = cache(partial(repset.compare, X[::2], X[1::2]))  # which the first run pays for
     yield Call(
-        "function: score",
-        partial(repset.score, "balanced_accuracy", y, y[::-1]),
-        partial(metrics.balanced_accuracy_score, y, y[::-1]),
+        "function: write_report",
+        lambda: repset.write_report(compared(), folder / "page.html", force=True),
     )
     page = folder / "map.png"
     yield Call(
         "function: write_map", partial(repset.write_map, repset.ENN(), X, y, page, force=True)
     )
+
+
+def measures(y, ready):
+    """Scores of a fitted model, and tests on made-up scores of four models on 30 tables."""
+    model = LogisticRegression().fit(ready, y)
+    predicted, scores = model.predict(ready), np.random.default_rng(0).random((4, 30))
+    yield Call(
+        "measure: score",
+        partial(repset.score, "balanced_accuracy", y, predicted),
+        partial(metrics.balanced_accuracy_score, y, predicted),
+    )
+    for ours, peer in [("balanced_accuracy", "balanced_accuracy"), ("auc", "roc_auc_ovr")]:
+        scorers = repset.scorer(ours), metrics.get_scorer(peer)
+        yield Call(f"measure: scorer, {ours}", *(partial(s, model, ready, y) for s in scorers))
+    differences = scores[0] - scores[1]
+    for ours, arguments, peer in [
+        (repset.mcnemar_test, (y, predicted, predicted[::-1]), None),
+        (repset.corrected_t_test, (differences, 0.25), partial(stats.ttest_1samp, differences, 0)),
+        (repset.five_by_two_test, (differences[:10].reshape(5, 2),), None),
+        (repset.wilcoxon_test, (differences,), partial(stats.wilcoxon, differences)),
+        (repset.rank_models, (dict(zip("abcd", scores, strict=True)),), None),
+        (repset.holm, (scores[0],), None),
+    ]:
+        yield Call(f"measure: {ours.__name__}", partial(ours, *arguments), peer)
 
 
 def commands(X, y, kind, folder):
@@ -219,7 +291,11 @@ def commands(X, y, kind, folder):
         "balance --method random-under", f"{table} --out out.csv", PEER_BALANCE if classes else None
     )
     yield command("select --keep 10%", f"{table} --out out.csv")
+    if classes:
+        yield command("select --method enn", f"{table} --out out.csv")
     yield command("split", f"{table} --out parts", PEER_SPLIT if classes else None)
+    yield command("split --folds 5", f"{table} --out folds.csv")
+    yield command("split --report page.html", f"{table} --out parts")
     yield command("compare", f"{source} half.csv")
     yield command("evaluate", table)
     yield command("prepare", f"{table} --out prepared")

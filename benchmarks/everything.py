@@ -18,11 +18,13 @@ import tempfile
 import time
 import warnings
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from compileall import compile_dir
 from math import inf
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import NamedTuple
 
+import dask
 import pandas as pd
 from calls import calls
 
@@ -112,6 +114,8 @@ def tables(paths, sizes):
 
 def main(paths, only, skip, rows, with_peer, peer_limit):
     warnings.simplefilter("ignore")
+    dask.config.set(scheduler="synchronous")
+    compile_dir(Path(repset.__file__).parent, quiet=1)  # as pip has done for the peers
     timings = []
     for table, X, y, kind in tables(paths, rows or [1000, inf]):
         with tempfile.TemporaryDirectory() as folder:

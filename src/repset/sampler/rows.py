@@ -17,7 +17,6 @@ from repset.parameters import DistanceParameters, Parameters, Seeded, generator
 from repset.space import Points, Space
 from repset.space.sparse import SparseSpace
 from repset.tables import Column, Data, Kind, Table, Target, TargetKind, target_of
-from repset.tables.containers import open_container
 from repset.tables.schema import Schema
 
 # A class is tiny with up to so many rows, beside one that is so many times as large.
@@ -223,4 +222,4 @@ def with_target_column(data: Data) -> Table:
     else:
         column = Column("(the target)", -1, Kind.NUMBER if target.is_numeric else Kind.BOOLEAN)
     columns = [*data.table.features, *[column] * target.values[0].size]
-    return Table.whole(open_container(values), Schema(columns), values)
+    return Table.of_values(values, Schema(columns))
