@@ -210,6 +210,7 @@ def plain_spread(matrix, sizes, groups):
 @pytest.mark.parametrize("method", ["kennard-stone", "spxy", "duplex"])
 def test_farthest_first_equals_the_plain_loop(method, seed, monkeypatch):
     monkeypatch.setattr(maximin, "CANDIDATES_PER_ROOT", 1 + seed % 2)
+    monkeypatch.setattr(maximin, "MIN_CANDIDATES", 0 if seed % 3 else 30)
     X, rng = plain.awkward_table(seed, 70), np.random.default_rng(seed)
     y = rng.normal(size=70) if seed % 2 else rng.integers(3, size=70)
     groups = rng.integers(50, size=70) if seed % 3 == 0 else np.arange(70)

@@ -117,15 +117,17 @@ class Choice:
             result[order] = per_row
             return result
 
-        renamed = np.append(order, -1)
+        def renamed(rows: Ints) -> Ints:
+            return np.where(rows < 0, -1, order[rows])
+
         return replace(
             self,
             kept=moved(self.kept) if self.kept.dtype == bool else order[self.kept],
             why_removed=moved(self.why_removed),
             why_kept=moved(self.why_kept),
-            neighbor=None if self.neighbor is None else moved(renamed[self.neighbor]),
+            neighbor=None if self.neighbor is None else moved(renamed(self.neighbor)),
             distance=moved(self.distance),
-            made=self.made and self.made._replace(parents=renamed[self.made.parents]),
+            made=self.made and self.made._replace(parents=renamed(self.made.parents)),
             weights=moved(self.weights),
             undrawn=moved(self.undrawn),
             reserve=None if self.reserve is None else order[self.reserve],

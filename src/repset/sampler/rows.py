@@ -51,7 +51,7 @@ class ClassCounts(ABC):
 
     def name(self, label: Int) -> Any:
         """What the user calls a class."""
-        return self.target.classes[label : label + 1].tolist()[0]
+        return self.target.classes.item(label)
 
     def tiny_classes(self, sets_sizes: bool) -> Ints:
         """The classes so small that they may be typing errors. Of two classes, neither is.
@@ -110,6 +110,7 @@ class Rows(ClassCounts):
 
     @cached_property
     def data(self) -> Data:
+        """Taken on first use, as a random method needs only the labels."""
         return self._given.take(self.order)
 
     @cached_property
@@ -119,16 +120,19 @@ class Rows(ClassCounts):
         positions[self.order] = np.arange(len(self))
         return positions
 
-    @cached_property
+    @property
     def target(self) -> Target:
-        return target_of(self._given).take(self.order)
+        return target_of(self.data)
+
+    def name(self, label: Int) -> Any:
+        return target_of(self._given).classes.item(label)
 
     def with_target(self, target: Target) -> "Rows":
         """The same rows in the same order, with the same notes, under another target."""
         other = copy(self)
         other._given = replace(self._given, target=target.take(self.given_order))
-        other.target, other.rng = target, self.rng
-        for stale in ("data", "counts"):
+        other.rng = self.rng
+        for stale in ("data", "labels", "counts"):
             vars(other).pop(stale, None)
         return other
 
@@ -141,14 +145,14 @@ class Rows(ClassCounts):
         """Whether the target is several labels for each row."""
         return self._given.target is not None and self._given.target.kind is TargetKind.LABELS
 
-    @property
+    @cached_property
     def labels(self) -> Ints:
         """Each row's class, as a number from 0."""
-        return self.target.values
+        return target_of(self._given).values.take(self.order, axis=0)
 
     @cached_property
     def counts(self) -> Ints:
-        return self.target.counts
+        return target_of(self._given).counts
 
     @property
     def n_columns(self) -> int:

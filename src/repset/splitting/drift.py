@@ -110,29 +110,30 @@ def _chances(times: Floats, labels: list[Floats]) -> Iterator[float]:
     if (n_rows := len(times)) < MIN_ROWS:
         return
     ordered = times.take(order := np.argsort(times))
-    ends = np.r_[np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, n_rows]  # of each instant
-    stretches: list[Ints] = []
+    starts = np.r_[0, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1]  # of each instant's rows
+    edges = np.r_[starts, n_rows]
+    divisions: list[Ints] = []  # for each length of stretch, the edges at which one ends
     length = 2
     while length <= n_rows / 2:
-        edges = np.r_[0, ends[:-1][np.diff((ends - 1) // length) > 0], n_rows]
-        if len(edges) > 2 and not (stretches and len(edges) == len(stretches[-1])):
-            stretches.append(edges)
+        cuts = np.r_[0, np.flatnonzero(np.diff((edges[1:] - 1) // length)) + 1, len(starts)]
+        if len(cuts) > 2 and not (divisions and len(cuts) == len(divisions[-1])):
+            divisions.append(cuts)
         length *= 4
-    sums, squares = np.zeros(n_rows + 1), np.zeros(n_rows + 1)  # of the scores before each row
     for column in labels:
         if np.ptp(column):
             scores = column.take(order)
             scores -= scores.mean()
             scores /= np.sqrt(scores @ scores / n_rows)
-            skew = float(np.square(scores, out=squares[1:]) @ scores / n_rows)
-            np.cumsum(scores, out=sums[1:])
-            np.cumsum(squares, out=squares)
-            yield from (_chance(edges, sums, squares, skew) for edges in stretches)
+            skew = float(np.einsum("i,i,i", scores, scores, scores) / n_rows)
+            sums = np.r_[0, np.add.reduceat(scores, starts).cumsum()]
+            squares = np.r_[0, np.add.reduceat(np.square(scores, out=scores), starts).cumsum()]
+            yield from (_chance(edges[at], sums[at], squares[at], skew) for at in divisions)
 
 
 def _chance(edges: Ints, sums: Floats, squares: Floats, skew: float) -> float:
+    """Given, at each edge of a stretch, the rows before it and the totals of their scores."""
     sizes, n_rows = np.diff(edges).astype(float), edges[-1]
-    products = ((np.diff(sums[edges]) ** 2 - np.diff(squares[edges])) / sizes).sum()
+    products = ((np.diff(sums) ** 2 - np.diff(squares)) / sizes).sum()
     free = (sizes - 1) / sizes * (1 - 1 / len(sizes))
     if not free.any():
         return 1.0

@@ -22,6 +22,7 @@ from repset.splitting.base import Stratum
 
 MAX_BOUNDS = 100_000_000
 CANDIDATES_PER_ROOT = 4
+MIN_CANDIDATES = 300  # a round costs more than the distances to so many
 
 
 class Blend(NamedTuple):
@@ -174,9 +175,9 @@ def _shortlist(
 ) -> FarthestRows:
     """Update `bounds` with the rows just taken, and list each part's farthest rows."""
     n_parts, n_rows = bounds.shape
-    length = CANDIDATES_PER_ROOT * int(n_rows**0.5)
+    length = max(CANDIDATES_PER_ROOT * int(n_rows**0.5), MIN_CANDIDATES)
     shortlist = FarthestRows(
-        np.full((n_parts, length), -1), np.zeros(n_parts), np.full(n_parts, -1)
+        np.full((n_parts, length), -1), np.zeros(n_parts), np.full(n_parts, n_rows)
     )
     for part in np.flatnonzero(growth.growing).tolist():
         free = growth.fitting(part)
@@ -190,7 +191,8 @@ def _shortlist(
         above = free[distances > floor]
         tied = free[distances == floor][: length - len(above)]
         shortlist.rows[part, : len(above) + len(tied)] = np.sort(np.r_[above, tied])
-        shortlist.floors[part], shortlist.floor_rows[part] = floor, tied[-1]
+        if rank:  # or else no row is off the list
+            shortlist.floors[part], shortlist.floor_rows[part] = floor, tied[-1]
     return shortlist
 
 

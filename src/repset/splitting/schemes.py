@@ -101,9 +101,8 @@ class KFold(MethodScheme):
         splitter, data = self._prepare(X, y, groups, self.n_repeats)
         check_makes_folds(splitter)
         for _ in range(self.n_repeats):
-            folds = splitter.partition(data, Plan.of_folds(self.n_splits, len(data))).part_of
-            for fold in range(self.n_splits):
-                yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            for test in splitter.partition(data, Plan.of_folds(self.n_splits, len(data))).parts:
+                yield _others(test, len(data)), test
 
 
 class TimeFolds(TimedScheme):
@@ -170,7 +169,7 @@ class LeaveOneOut(Scheme):
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
         data = read_input(X, groups=groups)
         for test in members_of(_unit_codes(data)):
-            yield np.delete(np.arange(len(data)), test), test
+            yield _others(test, len(data)), test
 
 
 class Bootstrap(Seeded, Scheme):
@@ -196,6 +195,12 @@ class Bootstrap(Seeded, Scheme):
             while draws.all():
                 draws = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
             yield np.arange(len(data)).repeat(draws), np.flatnonzero(draws == 0)
+
+
+def _others(rows: Ints, n_rows: int) -> Ints:
+    is_other = np.ones(n_rows, bool)
+    is_other[rows] = False
+    return np.flatnonzero(is_other)
 
 
 def _unit_codes(data: Data) -> Ints:
