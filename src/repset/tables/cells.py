@@ -32,6 +32,9 @@ def to_cells(column: Any) -> Cells:
         return pa.array(column, from_pandas=True)
     if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
         column = column.astype(np.promote_types(column.dtype, f"{column.dtype.kind}8[s]"))
+    if hasattr(getattr(column, "dtype", None), "categories"):  # pandas
+        codes, categories = getattr(column, "array", column).codes, column.dtype.categories
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), to_cells(categories))
     if is_arrow := isinstance(column, pa.Array | pa.ChunkedArray):
         cells = column
     else:

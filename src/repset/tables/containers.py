@@ -39,8 +39,13 @@ class Container(ABC):
         self.n_columns: int = data.shape[1]
         self.names: list[str] | None = None
         self.index: Any = None  # pandas only
-        self.is_matrix = False  # all numbers, of one type
+        self.number_type: np.dtype[Any] | None = None  # if all cells are numbers of one type
         self.is_flat = False  # given with one dimension
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether this is an array or a sparse matrix of numbers."""
+        return self.number_type is not None and self.index is None
 
     @property
     def labels(self) -> Sequence[str]:
@@ -63,7 +68,7 @@ class Container(ABC):
         return taken[:, positions]
 
     def take_with(self, rows: Ints, at: Ints | slice, values: Floats) -> Any:
-        """These rows of a matrix, with `values` in place of the ones `at`."""
+        """These rows of numbers of one type, with `values` in place of the ones `at`."""
         taken = self.take(rows, [])
         taken[at] = values
         return taken
@@ -74,7 +79,7 @@ class Reshaped(Container):
 
     def __init__(self, table: Container, restore: Callable[[Any], Any], is_flat: bool) -> None:
         super().__init__(table.data)
-        self.index, self.is_matrix, self.is_flat = table.index, table.is_matrix, is_flat
+        self.index, self.number_type, self.is_flat = table.index, table.number_type, is_flat
         self._table, self._restore = table, restore
 
     def cells(self, position: int) -> Cells:
@@ -171,7 +176,8 @@ def _checked(array: Any, is_sparse: bool = False) -> Any:
 class ArrayContainer(Container):
     def __init__(self, data: Any) -> None:
         super().__init__(data)
-        self.is_matrix = data.dtype.kind in "biuf" and not np.ma.isMaskedArray(data)
+        if _is_numpy_number(data.dtype) and not np.ma.isMaskedArray(data):
+            self.number_type = data.dtype
 
     def cells(self, position: int) -> Cells:
         return to_cells(self.data[:, position])
@@ -210,8 +216,7 @@ class ListContainer(ArrayContainer):
 class SparseContainer(Container):
     def __init__(self, data: Any) -> None:
         super().__init__(data.tocsr())
-        self.format = data.format
-        self.is_matrix = True
+        self.format, self.number_type = data.format, data.dtype
 
     @cached_property
     def _by_column(self) -> Any:
@@ -318,13 +323,16 @@ class PandasContainer(Container):
         if data.columns.inferred_type != "integer":  # pandas numbers the columns of a bare array
             self.names = distinct_names([str(name) for name in data.columns.tolist()])
         types = set(self._dtypes)
-        self._are_numbers = all(map(_is_numpy_number, types))
-        self._is_one_block = self._are_numbers and len(types) == 1
+        # pandas is slow to set columns one by one, so a plain frame of numbers is built anew.
+        is_plain = type(data) is sys.modules["pandas"].DataFrame
+        self._are_numbers = is_plain and all(map(_is_numpy_number, types))
+        if self._are_numbers and len(types) == 1:
+            self.number_type = types.pop()
 
     @cached_property
     def _columns(self) -> list[Any]:
         """NumPy's numbers as arrays, and others as series. pandas is slow to give them singly."""
-        if self._is_one_block:
+        if self.number_type is not None:
             return list(self.data.to_numpy().T)
         return [
             column.to_numpy() if _is_numpy_number(dtype) else column
@@ -336,11 +344,8 @@ class PandasContainer(Container):
 
     def cells(self, position: int) -> Cells:
         column, dtype = self._columns[position], self._dtypes[position]
-        if hasattr(dtype, "fill_value"):
+        if hasattr(dtype, "fill_value"):  # sparse
             return to_cells(column.sparse.to_dense())
-        if hasattr(dtype, "categories"):
-            codes = pa.array(column.array.codes, mask=column.array.codes < 0)
-            return pa.DictionaryArray.from_arrays(codes, to_cells(dtype.categories), safe=False)
         return to_cells(column if isinstance(dtype, np.dtype) else column.array)
 
     def vectors(self, position: int) -> Cells | None:
@@ -352,42 +357,48 @@ class PandasContainer(Container):
     def select(self, taken: Any, positions: list[int]) -> Any:
         return taken.iloc[:, positions]
 
-    def take(self, rows: Ints, patches: list[Patch]) -> Any:
-        import pandas as pd
+    def take_with(self, rows: Ints, at: Ints | slice, values: Floats) -> Any:
+        return self._frame(ArrayContainer(self.data.to_numpy()).take_with(rows, at, values), rows)
 
+    def take(self, rows: Ints, patches: list[Patch]) -> Any:
         empties = (patch.cells is None and patch.donors is None for patch in patches)
-        if patches and type(self.data) is pd.DataFrame and self._are_numbers and not any(empties):
+        if patches and self._are_numbers and not any(empties):
             arrays = {position: array.take(rows) for position, array in enumerate(self._columns)}
             for position, at, cells, donors in patches:
                 arrays[position][at] = cells if donors is None else self._columns[position][donors]
-            taken = pd.DataFrame(arrays, self.index.take(rows))
-            taken.columns = self.data.columns.view()
-            return taken.__finalize__(self.data)
+            return self._frame(arrays, rows)
         taken = self.data.take(rows)
-        for position, at, cells, donors in patches:
-            old = taken.iloc[:, position]
-            dtype = old.dtype
-            if donors is not None:
-                new = self.data.iloc[donors, position].array
-            elif cells is None:
-                new = None
-                if isinstance(dtype, np.dtype) and dtype.kind in "biu":
-                    dtype = pd.array(old.to_numpy()).dtype  # nullable, and still exact
-            elif isinstance(dtype, np.dtype) and dtype.kind != "O":
-                array = old.to_numpy(copy=True)
-                array[at] = cells
-                taken.isetitem(position, array)
-                continue
-            else:
-                if isinstance(dtype, pd.CategoricalDtype):
-                    dtype = dtype.categories.dtype
-                objects = as_objects(cells, old) if dtype == np.dtype(object) else cells.to_pylist()
-                new = pd.array(objects, dtype=dtype)
-            is_sparse = isinstance(dtype, pd.SparseDtype)
-            column = old.astype(dtype.subtype if is_sparse else dtype).copy()
-            column.iloc[at] = new
-            taken.isetitem(position, column.astype(dtype))
+        for patch in patches:
+            column = self._patched(taken.iloc[:, patch.position], patch)
+            taken.isetitem(patch.position, column)
         return taken.copy() if len(patches) > 50 else taken  # the copy defragments it
+
+    def _frame(self, columns: Any, rows: Ints) -> Any:
+        frame = type(self.data)(columns, self.index.take(rows))
+        frame.columns = self.data.columns.view()
+        return frame.__finalize__(self.data)
+
+    def _patched(self, old: Any, patch: Patch) -> Any:
+        import pandas as pd
+
+        (position, at, cells, donors), dtype, new = patch, old.dtype, None
+        if donors is not None:
+            new = self.data.iloc[donors, position].array
+        elif cells is None:
+            if isinstance(dtype, np.dtype) and dtype.kind in "biu":
+                dtype = pd.array(old.to_numpy()).dtype  # nullable, and still exact
+        elif isinstance(dtype, np.dtype) and dtype.kind != "O":
+            array = old.to_numpy(copy=True)
+            array[at] = cells
+            return array
+        else:
+            if isinstance(dtype, pd.CategoricalDtype):
+                dtype = dtype.categories.dtype
+            objects = as_objects(cells, old) if dtype == np.dtype(object) else cells.to_pylist()
+            new = pd.array(objects, dtype=dtype)
+        column = old.astype(dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype).copy()
+        column.iloc[at] = new
+        return column.astype(dtype)
 
 
 def _is_numpy_number(dtype: Any) -> bool:

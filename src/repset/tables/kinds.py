@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -70,6 +70,11 @@ class InferredColumn:
     cells: Cells
     readings: Readings
 
+    @classmethod
+    def certain(cls, column: Column, cells: Cells, values: Floats) -> Self:
+        """A column with one reading, in its own format."""
+        return cls(column, cells, {None: (column.format, values)})
+
 
 def infer_column(
     name: str, position: int, cells: Cells, wanted: Kind | None = None
@@ -93,9 +98,7 @@ def infer_column(
         style = TypedNumbers(cells.type)
         values = style.read(cells)
         kind = Kind.BOOLEAN if pa.types.is_boolean(cells.type) else Kind.NUMBER
-    return InferredColumn(
-        Column(name, position, kind, format=style), cells, {None: (style, values)}
-    )
+    return InferredColumn.certain(Column(name, position, kind, format=style), cells, values)
 
 
 def with_shown_conventions(options: ReadOptions, inferred: Iterable[InferredColumn]) -> ReadOptions:
@@ -118,7 +121,7 @@ def resolve(inferred: InferredColumn, conventions: ReadOptions) -> tuple[Column,
             keys = list(chosen)
         else:
             keys = [True if column.kind is Kind.DATE else "."]
-            column = replace(column, fault=column.fault or _doubt(inferred, conventions))
+            column = replace(column, fault=column.fault or _ambiguity(inferred, conventions))
     style, values = inferred.readings[keys[0]]
     return (column if column.format is style else replace(column, format=style)), values
 
@@ -126,14 +129,12 @@ def resolve(inferred: InferredColumn, conventions: ReadOptions) -> tuple[Column,
 def read_column(
     name: str, cells: Cells, conventions: ReadOptions, wanted: Kind | None = None
 ) -> tuple[Column, Floats]:
-    """Read cells that are no feature, such as a target or a time, by a table's conventions."""
-    with warnings.catch_warnings(
-        action="ignore", category=RepsetWarning
-    ):  # those advise on features
+    """Read a target, a time or the like by a table's conventions, with no advice on features."""
+    with warnings.catch_warnings(action="ignore", category=RepsetWarning):
         return resolve(infer_column(name, -1, cells, wanted), conventions)
 
 
-def _doubt(inferred: InferredColumn, conventions: ReadOptions) -> str | None:
+def _ambiguity(inferred: InferredColumn, conventions: ReadOptions) -> str | None:
     """What to ask the user, unless custom settles it, as for `1.234` and `01.02.2024`."""
     name, cells = inferred.column.name, inferred.cells
     (_, one), (_, other) = inferred.readings.values()
@@ -166,18 +167,28 @@ def _categories(
     name: str, position: int, cells: Cells, levels: Cells, codes: Floats
 ) -> InferredColumn:
     column = Column(name, position, Kind.CATEGORY, levels=tuple(levels.to_pylist()))
-    return InferredColumn(column, cells, {None: (None, codes)})
+    return InferredColumn.certain(column, cells, codes)
 
 
 def _text(name: str, position: int, cells: Cells, wanted: Kind | None) -> InferredColumn:
     is_plain = starts_with_plain_numbers(cells)
     distinct = Distinct.if_repeating(cells) if is_plain else Distinct.of(cells)
-    words = set() if is_plain else _only_words(distinct.cells)
-    column, inferred = Column(name, position, Kind.NUMBER), None
-    if words and are_boolean(words):
-        inferred = _read_as(Kind.BOOLEAN, BooleanText(), column, cells, distinct)
+
+    def read_as(kind: Kind, style: Format) -> InferredColumn:
+        values = distinct.spread(style.read(distinct.cells))
+        return InferredColumn.certain(Column(name, position, kind, format=style), cells, values)
+
+    inferred = None
+    if is_plain:
+        inferred = _values(Column(name, position, Kind.NUMBER), cells, distinct, wanted)
+    elif (words := _only_words(distinct.cells)) and are_boolean(words):
+        inferred = read_as(Kind.BOOLEAN, BooleanText())
     elif not words or wanted is Kind.NUMBER:
-        inferred = _values(column, cells, distinct, wanted, is_plain)
+        text = tidy(distinct.cells).drop_null()
+        if style := partial_date_format(text):
+            return read_as(Kind.DATE if style == MonthText() else Kind.NUMBER, style)
+        kind = Kind.DATE if len(dates_among(text)) > max(len(text) - 1, 0) / 2 else Kind.NUMBER
+        inferred = _values(Column(name, position, kind), cells, distinct, wanted)
     return inferred or _categories(name, position, cells, *distinct.level_codes())
 
 
@@ -192,44 +203,25 @@ def _only_words(cells: Cells) -> set[str]:
     return set(pc.ascii_lower(text).unique()[:3].to_pylist())
 
 
-def _read_as(
-    kind: Kind, style: Format, column: Column, cells: Cells, distinct: Distinct
-) -> InferredColumn:
-    values = distinct.spread(style.read(distinct.cells))
-    return InferredColumn(replace(column, kind=kind), cells, {None: (style, values)})
-
-
 def _values(
-    column: Column, cells: Cells, distinct: Distinct, wanted: Kind | None, is_plain: bool
+    column: Column, cells: Cells, distinct: Distinct, wanted: Kind | None
 ) -> InferredColumn | None:
-    """Text as numbers or dates, if that is what it mostly is."""
-    if not is_plain:
-        words = tidy(distinct.cells).drop_null()
-        if style := partial_date_format(words):
-            kind = Kind.DATE if style == MonthText() else Kind.NUMBER
-            return _read_as(kind, style, column, cells, distinct)
-        if len(dates_among(words)) > max(len(words) - 1, 0) / 2:
-            column = replace(column, kind=Kind.DATE)
-
-    found: Mapping[Any, tuple[Format, Floats]] = (
-        date_readings(distinct.cells)
-        if column.kind is Kind.DATE
-        else number_readings(distinct.cells)
-    )
-    is_none_read = all(np.isnan(of).all() for _, of in found.values())
-    if is_none_read and wanted is not Kind.NUMBER and not is_plain and len(words):
-        return None
+    """Text as the column's kind, numbers or dates; or None if it is rather categories."""
+    read = date_readings if column.kind is Kind.DATE else number_readings
+    found: Mapping[Any, tuple[Format, Floats]] = read(distinct.cells)
     readings = _best({key: (style, distinct.spread(of)) for key, (style, of) in found.items()})
     best, values = next(iter(readings.values()))
     unread = strays(distinct.cells, next(of for each, of in found.values() if each is best))
     if not len(unread):
         return InferredColumn(column, cells, readings)
-    bad = distinct.rows_with(unread)
+    if np.isnan(values).all():
+        if wanted is Kind.NUMBER:
+            raise InputError(f"Column {column.name!r} is named as numeric, but holds no number.")
+        return None
     column = replace(column, lenient=True)
     if wanted is Kind.NUMBER:
-        if np.isnan(values).all():
-            raise InputError(f"Column {column.name!r} is named as numeric, but holds no number.")
         return InferredColumn(column, cells, readings)
+    bad = distinct.rows_with(unread)
     if _are_categories(column, cells, values, bad, tidy(distinct.cells.take(unread)).unique()):
         return None
     more = more_cells(len(bad) - 1)

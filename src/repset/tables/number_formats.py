@@ -11,14 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Array, Floats
-from repset.tables.cells import (
-    Cells,
-    count_matches,
-    floats,
-    only_matches,
-    tidy,
-    without_empties,
-)
+from repset.tables.cells import Cells, count_matches, floats, only_matches, tidy, without_empties
 from repset.tables.long_columns import read_decimals
 
 BOOLEAN_WORDS = (("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y"))

@@ -91,7 +91,7 @@ def read_cells(
             return infer_column(name, position, cells, wanted)
     values = vector_values(vectors)
     column = Column(name, position, Kind.VECTOR, format=style, width=values.shape[1])
-    return InferredColumn(column, vectors, {None: (style, values)})
+    return InferredColumn.certain(column, vectors, values)
 
 
 def may_be_text(inferred: InferredColumn, overrides: Overrides) -> bool:

@@ -58,8 +58,8 @@ def read_target(y: Any, table: Table, accepted: TargetKind = TargetKind.CLASSES)
     rows = table.rows if table.rows is table.source.rows else np.arange(len(cells))
     numbers = NumberCells(cells, table.schema.conventions)
     # A caller that accepts any shape of target refuses words itself, and can name its method.
-    is_left_to_caller = TargetKind.SEVERAL in accepted and _are_words(cells)
-    if TargetKind.NUMBER in accepted and not (TargetKind.CLASSES in accepted or is_left_to_caller):
+    needs_number = TargetKind.NUMBER in accepted and TargetKind.CLASSES not in accepted
+    if needs_number and not (TargetKind.SEVERAL in accepted and _are_words(cells)):
         return Target(_numbers(cells, table, "target"), np.empty(0), y, rows, cells=numbers)
     labels, codes = _distinct(cells, "target")
     if not pa.types.is_dictionary(cells.type) and not _are_few_and_whole(labels, len(rows)):

@@ -181,7 +181,7 @@ class Table:
             new.eliminate_zeros()
         else:
             shape = len(origin), len(self.features)
-            new = self._snapped(np.asarray(values, np.float64).reshape(shape), origin)
+            new = self._nearest(np.asarray(values, np.float64).reshape(shape), origin)
         rows = self.container.n_rows + self.new.shape[0] + np.arange(len(origin))
         return replace(
             self,
@@ -234,8 +234,9 @@ class Table:
         """These rows in the type that the user gave, with real rows taken from the original."""
         if self.computed.any() and self._cells_are_values():
             at = _as_run(np.flatnonzero(self.computed))
-            return self.container.take_with(self.origin, at, self._new_values())
-        taken = self.container.take(self.origin, self._patches())
+            taken = self.container.take_with(self.origin, at, self._new_values())
+        else:
+            taken = self.container.take(self.origin, self._patches())
         if self.container.index is not None and self.made.any():
             taken.index = self.index.view()
         return taken
@@ -262,20 +263,24 @@ class Table:
             }
         )
 
+    @property
+    def _number_type(self) -> np.dtype[Any] | None:
+        """The type of all cells, if any number of it will do for a feature, unlike for a code."""
+        has_codes = self.container.names and any(column.is_code for column in self.features)
+        return None if has_codes else self.container.number_type
+
     def _cells_are_values(self) -> bool:
         """Whether synthetic rows can be stored as they are, with nothing from a template."""
-        if not self.container.is_matrix or len(self.features) < self.container.n_columns:
+        if (dtype := self._number_type) is None or len(self.features) < self.container.n_columns:
             return False
         new = self.new.data if self.is_sparse else self.new
-        exact = self.container.data.dtype.kind == "f" or np.abs(new).max(initial=0) < 2**53
-        return bool(exact) and not self.is_category.any()
+        is_exact = dtype.kind == "f" or np.abs(new).max(initial=0) < 2**53
+        return bool(is_exact) and not self.is_category.any()
 
-    def _snapped(self, new: Floats, origin: Ints) -> Floats:
-        if self.container.is_matrix:
-            if (dtype := self.container.data.dtype) == np.float64:
-                return new
-            return np.where(self.is_category, new, nearest(new, dtype))
-        return nearest_values(self.schema, new, self._real_values(origin))
+    def _nearest(self, new: Floats, origin: Ints) -> Floats:
+        if (dtype := self._number_type) is None:
+            return nearest_values(self.schema, new, self._real_values(origin))
+        return new if dtype == np.float64 else np.where(self.is_category, new, nearest(new, dtype))
 
     def _patches(self) -> list[Patch]:
         if not len(rows := np.flatnonzero(self.computed)):

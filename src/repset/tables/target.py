@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import narwhals as nw
@@ -70,7 +71,7 @@ class Target:
 
     def code(self, label: object) -> int:
         """The code of a label, which may be as a user typed it: "1" finds 1, "YES" finds "yes"."""
-        known = self._codes()
+        known = self._codes
         label = label.item() if isinstance(label, np.generic) else label
         if label in known:
             return known[label]
@@ -117,7 +118,7 @@ class Target:
         rest, positive = self.classes[~chosen].tolist(), self.classes[chosen].tolist()
         name = positive[0] if len(positive) == 1 else ", ".join(map(str, positive))
         classes = np.array([rest[0] if len(rest) == 1 else f"not {name}", name], dtype=object)
-        aliases = {label: int(chosen[code]) for label, code in self._codes().items()}
+        aliases = {label: int(chosen[code]) for label, code in self._codes.items()}
         values = chosen[self.values].astype(np.intp)
         return replace(self, values=values, classes=classes, aliases=aliases, positive=1)
 
@@ -145,6 +146,7 @@ class Target:
             return [given[row] for row in rows.tolist()]
         return given.take(rows) if isinstance(given, pa.Array | pa.ChunkedArray) else given[rows]
 
+    @cached_property
     def _codes(self) -> dict[Any, int]:
         """The code of every label, merged ones included."""
         return {**self.aliases, **{label: code for code, label in enumerate(self.classes.tolist())}}
@@ -176,12 +178,12 @@ def _class_keys(labels: list[str]) -> list[str]:
     trimmed = [label.strip() for label in labels]
     spellings = defaultdict(list)
     for label in dict.fromkeys(trimmed):
-        spellings[re.sub(r"^(-?\d+)\.0+$", r"\1", _plain(label).casefold())].append(label)
+        spellings[re.sub(r"^(-?\d+)\.0+$", r"\1", _normalized(label).casefold())].append(label)
     keys, merged, apart = dict[str, str](), [], []
     for key, variants in spellings.items():
         if len(variants) == 1:
             continue
-        by_case = len(set(map(_plain, variants))) > 1
+        by_case = len(set(map(_normalized, variants))) > 1
         if by_case and _CODE.fullmatch(key) and key.islower() and not are_boolean(set(spellings)):
             apart += variants
         else:
@@ -202,10 +204,10 @@ def loose_key(label: object) -> object:
     try:
         return float(label)  # type: ignore[arg-type]
     except (TypeError, ValueError):
-        word = _plain(str(label).strip()).casefold()
+        word = _normalized(str(label).strip()).casefold()
         return {"true": 1.0, "false": 0.0}.get(word, word)
 
 
-def _plain(label: str) -> str:
+def _normalized(label: str) -> str:
     """An accent may be a character of its own, and a letter may be typed in full width."""
     return unicodedata.normalize("NFKC", label)
