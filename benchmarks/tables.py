@@ -1,18 +1,14 @@
-"""Odd shapes, large files, sparse words and free text, beside imbalanced-learn on one thread.
+"""Odd shapes, sparse words and free text, beside imbalanced-learn on one thread.
 
 python benchmarks/tables.py shapes
-python benchmarks/tables.py files flights_late.parquet
 python benchmarks/tables.py words sms_spam.csv
 python benchmarks/tables.py memory
 
 Each table has its classes in the column `class`.
 """
 
-import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,25 +19,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import repset
 from timing import in_fresh_process, print_header, print_row, timed
 
-PEER_SCRIPT = """
-import sys, pandas as pd
-from imblearn.under_sampling import RandomUnderSampler
-X = pd.read_csv(sys.argv[1])
-y = X.pop("class")
-X, y = RandomUnderSampler(random_state=0).fit_resample(X, y)
-X.assign(**{"class": y}).to_csv(sys.argv[2], index=False)
-"""
-
-
-def race(name, ours, peer, repeats):
-    """In turns, so that both meet the same machine."""
-    times = [[timed(work, repeats=repeats)[0] for work in (ours, peer)] for _ in range(3)]
-    ours, peer = np.min(times, axis=0)
-    print_row(name, f"{ours * 1e3:,.1f}", f"{peer * 1e3:,.1f}", f"{peer / ours:.2f}×")
-
 
 def race_samplers(name, ours, peer, X, y, repeats=5):
-    race(name, partial(ours.fit_resample, X, y), partial(peer.fit_resample, X, y), repeats)
+    """In turns, so that both meet the same machine."""
+    works = [partial(sampler.fit_resample, X, y) for sampler in (ours, peer)]
+    times = [[timed(work, repeats=repeats)[0] for work in works] for _ in range(3)]
+    ours, peer = np.min(times, axis=0)
+    print_row(name, f"{ours * 1e3:,.1f}", f"{peer * 1e3:,.1f}", f"{peer / ours:.2f}×")
 
 
 def smotes():
@@ -54,27 +38,11 @@ def shapes():
     race_samplers("SMOTE, a frame of 500 × 10", *smotes(), X, y.astype(int), repeats=50)
     X["x0"] = rng.integers(100, size=500)
     race_samplers("SMOTE, the same with an integer column", *smotes(), X, y.astype(int), repeats=50)
+    wide = pd.DataFrame(rng.normal(size=(300, 5_000))).add_prefix("x")
+    race_samplers("SMOTE, a frame of 300 × 5,000", *smotes(), wide, np.arange(300) < 30, repeats=2)
     race_samplers(
         "SMOTE, 100 × 20,000", *smotes(), rng.normal(size=(100, 20_000)), np.arange(100) < 20
     )
-
-
-def files(path):
-    rng, n_rows = np.random.default_rng(0), 1_000_000
-    numbers = pd.DataFrame(rng.normal(size=(n_rows, 10)).round(5)).add_prefix("x")
-    tables = {
-        Path(path).stem: pd.read_parquet(path).sample(n_rows, replace=True, random_state=0),
-        "10 numbers": numbers.assign(**{"class": 1 * (rng.random(n_rows) < 0.1)}),
-    }
-    run = partial(subprocess.run, check=True, capture_output=True)
-    with tempfile.TemporaryDirectory() as folder:
-        source, out = Path(folder, "in.csv"), Path(folder, "out.csv")
-        options = ["--target=class", "--method=random-under", "--force", "--out", out]
-        ours = partial(run, [sys.executable, "-m", "repset", "balance", source, *options])
-        peer = partial(run, [sys.executable, "-c", PEER_SCRIPT, source, out])
-        for name, table in tables.items():
-            table.to_csv(source, index=False)
-            race(f"random-under, CSV to CSV, {name}", ours, peer, repeats=1)
 
 
 def words(path):
@@ -114,7 +82,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    job = {each.__name__: each for each in (shapes, files, words, memory)}[sys.argv[1]]
+    job = {each.__name__: each for each in (shapes, words, memory)}[sys.argv[1]]
     if job is not memory:
         print_header("Work", "repset, ms", "imbalanced-learn, ms", "Speed")
     job(*sys.argv[2:])

@@ -298,3 +298,14 @@ def test_a_typed_name_finds_its_column(saved):
         table.column("clas")
     with pytest.raises(InputError, match="any of 'x', 'X'"):
         table.column("x ")
+
+
+@pytest.mark.parametrize("mark", [";", '"', "\n", "\r", ","])
+def test_only_a_cell_that_needs_quotes_gets_them(saved, rewritten, mark):
+    def with_mark(cells):
+        return cells.set_column(1, "b", pa.array([f"x{mark}y", None]))
+
+    written = rewritten(saved("a;b\r\n1;p\r\n2;q\r\n"), "out.csv", with_mark).read_bytes()
+    expected = io.StringIO()
+    csv.writer(expected, delimiter=";").writerows([["a", "b"], [1, f"x{mark}y"], [2, ""]])
+    assert written.decode() == expected.getvalue()

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -32,4 +34,16 @@ def test_the_shortcuts_for_long_columns_change_nothing(monkeypatch, kind):
     quick = read_table(given)
     assert quick.columns == plain.columns
     assert (quick.hashes() == hash_rows(plain.source.matrix)).all()
+    np.testing.assert_array_equal(quick.source.matrix, plain.source.matrix)
+
+
+def test_the_shortcut_for_a_few_words_changes_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    words = ["a", "B ", " a", "", "?", "NA", "yes", "No", "t", "A11", "5", "May 5", "none", None]
+    given = pa.table({f"c{at}": rng.choice(rng.choice(words, 3), 20) for at in range(100)})
+    with warnings.catch_warnings(action="ignore"):
+        quick = read_table(given)
+        monkeypatch.setattr(cells, "FEW_CELLS", -1)
+        plain = read_table(given)
+    assert quick.columns == plain.columns
     np.testing.assert_array_equal(quick.source.matrix, plain.source.matrix)

@@ -1,6 +1,7 @@
 """Rows go in and come back in every container."""
 
 import pickle
+import warnings
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -14,7 +15,7 @@ from pandas.testing import assert_frame_equal
 from scipy import sparse
 
 from repset.errors import InputError
-from repset.tables import ReadOptions, read_table
+from repset.tables import ReadOptions, read_data, read_table
 
 BIG = 2**53 + 1
 FRAMES = {
@@ -264,3 +265,47 @@ def test_new_data_is_read_like_the_old():
 def test_bad_tables_are_refused(X, message):
     with pytest.raises(InputError, match=message):
         _ = read_table(X).values
+
+
+def test_arrow_views_inside_nested_columns_are_taken():
+    kind = pa.struct([("name", pa.string_view())])
+    given = pa.table({"who": pa.array([{"name": "a"}, {"name": "b"}], kind), "x": [1.5, 2.5]})
+    taken = read_table(given).take([1]).to_native()
+    assert taken.schema == given.schema
+    assert taken.to_pylist() == [{"who": {"name": "b"}, "x": 2.5}]
+
+
+def test_intervals_are_named_as_pandas_shows_them():
+    bands = pd.Series(pd.cut([1, 7, 8, 2], [0, 5, 10]))
+    data = read_data(bands.to_frame("band"), bands)
+    assert data.table.columns[0].levels == tuple(data.target.classes) == ("(0, 5]", "(5, 10]")
+
+
+def test_infinity_in_a_frame_gives_no_warning_of_numpy():
+    with warnings.catch_warnings(action="error"):
+        table = read_table(pd.DataFrame({"x": [np.inf, np.inf, 1.0]}))
+    assert "infinity in row 0" in table.schema.fault
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i1", "u8"])
+def test_a_frame_of_one_number_type_gets_synthetic_rows_of_that_type(dtype):
+    frame = pd.DataFrame({"a": [1, 5, 2], "b": [7, 3, 3]}, ["p", "q", "r"], dtype=dtype)
+    result = read_table(frame).take([2]).append([[4.25, 6]], [0]).to_native()
+    expected = pd.DataFrame({"a": [2, 4.25], "b": [3, 6]}, ["r", "made-0"]).astype(dtype)
+    assert_frame_equal(result, expected)
+    coded = read_table(frame.rename(columns={"b": "zip"})).append([[4, 6]], [0]).to_native()
+    assert coded["zip"].tolist() == [7, 3, 3, 7]
+
+
+@pytest.mark.parametrize("are_weighted", [False, True])
+def test_canonical_order_of_many_copies_ignores_how_the_rows_came(are_weighted):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(1, 4, size=(500, 4))[:, : 3 + are_weighted]
+
+    def in_order(rows):
+        data = read_data(rows[:, :2], rows[:, 2], rows[:, 3] if are_weighted else None)
+        return rows[data.canonical_order()]
+
+    ordered = in_order(rows)
+    assert_array_equal(ordered, in_order(rng.permutation(rows)))
+    assert np.diff(ordered[:, :3], axis=0).any(axis=1).mean() > 0.9  # copies are spread out

@@ -129,3 +129,8 @@ def test_another_librarys_sampler_takes_an_embedding():
     more, y = repset.Chain([RandomOverSampler()]).fit_resample(X, [0] * 9 + [1] * 3)
     assert np.bincount(y).tolist() == [9, 9]
     assert {tuple(cell) for cell in more["e"]} == {tuple(cell) for cell in X["e"]}
+
+
+def test_written_vectors_are_found_below_many_missing_cells():
+    cells = [None] * 150 + [str(row) for row in NUMBERS.tolist()]
+    assert read_table(pd.DataFrame({"e": cells})).columns[0].width == 40

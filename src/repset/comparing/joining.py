@@ -11,7 +11,7 @@ from repset.errors import InputError, listing
 from repset.options import ReadOptions
 from repset.space.words import Words
 from repset.tables import Column, Kind, Table
-from repset.tables.containers import Container, open_container
+from repset.tables.containers import Container
 from repset.tables.kinds import (
     FEW_LEVELS,
     InferredColumn,
@@ -21,6 +21,7 @@ from repset.tables.kinds import (
     with_shown_conventions,
 )
 from repset.tables.naming import find_name
+from repset.tables.opening import open_container
 from repset.tables.reading import may_be_text, read_cells
 from repset.tables.roles import (
     Overrides,
@@ -84,7 +85,7 @@ def stack(tables: Sequence[Any], names: Sequence[str], options: ReadOptions) -> 
             profiles[at] = _profile(sides, columns[at], values[at])
     schema = Schema(with_roles([columns[at] for at in sorted(columns)], profiles, overrides))
     matrix = np.column_stack([values[at] for at in np.unique(schema.positions)])
-    return Table.whole(open_container(matrix), schema, matrix), first.n_rows
+    return Table.of_values(matrix, schema), first.n_rows
 
 
 def _matched(

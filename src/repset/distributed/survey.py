@@ -20,7 +20,7 @@ from repset.errors import InputError, listing, unnumbered_rows, warn
 from repset.options import ReadOptions
 from repset.tables import Column, Kind, Role, Table
 from repset.tables.cells import Cells, comparable, is_text, level_text, tidy
-from repset.tables.containers import ArrayContainer, Container
+from repset.tables.containers import Container
 from repset.tables.date_formats import TypedTimes, time_step
 from repset.tables.kinds import infer_column, is_free_text, resolve, with_shown_conventions
 from repset.tables.roles import Overrides, Profile, unread, with_roles
@@ -148,7 +148,7 @@ def survey(partitions: Partitions, overrides: Overrides, options: ReadOptions) -
         (c if c.role is Role.FEATURE else replace(c, levels=()) for c in decided), options
     )
     values = np.array([_extremes(profiles[c.position]) for c in schema.features]).T.copy()
-    return Table.whole(ArrayContainer(values), schema, values)
+    return Table.of_values(values, schema)
 
 
 def _is_unusable(column: Column, tally: Tally, is_told: bool) -> bool:

@@ -13,7 +13,6 @@ from repset.ensembles.base import Ensemble, class_members, draw_within, under_sa
 from repset.ensembles.forest import BalancedForest
 from repset.parameters import Count
 from repset.tables import Column, Data, Kind, Table, target_of
-from repset.tables.containers import open_container
 from repset.tables.schema import Schema
 
 RATIO = 3  # a tree or a booster gets up to so many rows of a class for each of the rarest
@@ -123,7 +122,7 @@ def _evened(data: Data) -> Data:
 def _as_table(matrix: Floats) -> Table:
     """Every column as a number, with no guess at its role."""
     columns = [Column(str(place), place, Kind.NUMBER) for place in range(matrix.shape[1])]
-    return Table.whole(open_container(matrix), Schema(columns), matrix)
+    return Table.of_values(matrix, Schema(columns))
 
 
 def _shares(votes: Any) -> Floats:

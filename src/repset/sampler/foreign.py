@@ -15,8 +15,8 @@ from repset.sampler.base import Sampler
 from repset.sampler.choice import Choice, Synthetic
 from repset.space import Space
 from repset.tables import Data, Kind, Role, Table, Target, TargetKind
-from repset.tables.containers import open_container
 from repset.tables.hashing import Hashes, hash_rows, mix
+from repset.tables.opening import open_container
 from repset.tables.schema import Schema
 
 MAX_LEVELS = 64

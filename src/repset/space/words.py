@@ -9,8 +9,8 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.tables import Column, Kind, Table
-from repset.tables.containers import open_container
 from repset.tables.kinds import UNSPACED
+from repset.tables.opening import open_container
 from repset.tables.schema import Schema
 
 MAX_WORDS = 50_000

@@ -21,7 +21,7 @@ from repset.splitting.leaks import Guarded, guard
 from repset.splitting.partition import Partition, Plan, part_numbers
 from repset.splitting.strata import stratified_by
 from repset.tables import Data, Target, TargetKind, read_data
-from repset.tables.containers import open_container
+from repset.tables.opening import open_container
 from repset.tables.time import Gap
 
 TARGET_KINDS = TargetKind.ANY | TargetKind.SEVERAL

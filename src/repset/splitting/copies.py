@@ -1,16 +1,14 @@
 """Telling copies of one case from rows that a coarse table repeats by nature."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import pdtrc
 
 from repset.arrays import Array, Floats, Ints, Mask
-from repset.tables import Kind, Role, Table
+from repset.tables import Kind, Table
 from repset.tables.grouping import linked
 from repset.tables.hashing import hash_rows
-from repset.tables.stored_values import StoredValues
 
 # Columns that go together make repeats likelier than independent columns do.
 ALLOWANCE = 3
@@ -46,24 +44,17 @@ def _without_stamps(table: Table) -> Table | None:
     """The table less its stamps, if it has some and other features too."""
     if table.is_sparse:
         return None
-    stamps = {
-        place: column
+    stamps = [
+        column
         for place, column in enumerate(table.features)
         if column.kind is Kind.DATE
         if _LOAD_NAME.search(column.name) or _never_repeats(table, place)
-    }
-    if not 0 < len(stamps) < len(table.features):
-        return None
-    arrays = table.source.arrays(lambda place: place not in stamps)
-    values = arrays if arrays[0].ndim == 1 else np.delete(arrays[0], list(stamps), axis=1)
-    schema = table.schema.replacing(replace(c, role=Role.IGNORED) for c in stamps.values())
-    new, source = np.delete(table.new, list(stamps), axis=1), StoredValues(values)
-    return replace(table, schema=schema, source=source, new=new)
+    ]
+    return table.without(stamps) if 0 < len(stamps) < len(table.features) else None
 
 
 def _never_repeats(table: Table, place: int) -> bool:
-    [values] = table.source.arrays(lambda other: other == place)
-    column = values if values.ndim == 1 else values[:, place]
+    column = table.source.column(place)
     return all(
         np.diff(np.sort(column[rows])).all() for rows in (table.origin[:FIRST_LOOK], table.origin)
     )

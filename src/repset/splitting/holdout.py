@@ -18,8 +18,8 @@ from repset.splitting.base import TARGET_KINDS, Splitter, make_splitter, read_in
 from repset.splitting.leaks import Guarded
 from repset.splitting.partition import DEFAULT_SIZES, Plan, Size
 from repset.tables import Table, Target, read_target
-from repset.tables.containers import open_container
 from repset.tables.grouping import names_columns
+from repset.tables.opening import open_container
 from repset.tables.row_values import row_cells
 from repset.tables.target import is_pandas
 from repset.tables.target_kind import MANY_CLASSES

@@ -9,10 +9,10 @@ from repset.arrays import Floats, Ints, Mask
 from repset.counting import copy_numbers
 from repset.errors import InputError
 from repset.options import AS_FOUND, ReadOptions
-from repset.tables.containers import open_container
 from repset.tables.grouping import names_columns, read_grouping
 from repset.tables.hashing import Hashes, mix
 from repset.tables.naming import as_list, find_name, split_at_commas
+from repset.tables.opening import open_container
 from repset.tables.reading import read_table
 from repset.tables.row_values import read_target, read_weights
 from repset.tables.table import Table
@@ -148,6 +148,7 @@ def read_data(
 
 
 def is_declined(given: object) -> bool:
+    """Whether the user gave "none" for the groups or the time."""
     return isinstance(given, str) and given.strip().lower() == "none"
 
 

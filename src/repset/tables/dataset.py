@@ -13,7 +13,6 @@ from repset.arrays import Floats
 from repset.errors import InputError
 from repset.options import AS_FOUND, Names, ReadOptions
 from repset.tables.cells import Cells, is_text
-from repset.tables.containers import open_container
 from repset.tables.data import Data, is_declined, read_data, target_of, without_groups
 from repset.tables.files import TableFile, extension, read_file, write_file
 from repset.tables.grouping import (
@@ -21,6 +20,7 @@ from repset.tables.grouping import (
     names_columns,
 )
 from repset.tables.naming import as_list, matching, split_at_commas
+from repset.tables.opening import open_container
 from repset.tables.reading import read_container, read_table
 from repset.tables.roles import WEIGHT_NAME, Overrides
 from repset.tables.schema import Column, Kind, Role

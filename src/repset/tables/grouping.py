@@ -12,8 +12,8 @@ from repset.arrays import Ints
 from repset.errors import InputError, counted, listing, warn
 from repset.options import Names
 from repset.tables.cells import BLANKS, Cells, comparable, is_text, tidy
-from repset.tables.containers import open_container
 from repset.tables.naming import as_list, split_at_commas
+from repset.tables.opening import open_container
 from repset.tables.row_values import read_groups
 from repset.tables.side_columns import SideColumn, find_side_column, side_columns
 from repset.tables.table import Table

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from repset.options import AS_FOUND, ReadOptions
-from repset.tables.containers import Container, open_container
+from repset.tables.containers import Container
 from repset.tables.kinds import (
     InferredColumn,
     infer_column,
@@ -18,6 +18,7 @@ from repset.tables.kinds import (
     with_shown_conventions,
 )
 from repset.tables.number_formats import TypedNumbers
+from repset.tables.opening import open_container
 from repset.tables.roles import Overrides, Profile, unread, with_roles
 from repset.tables.schema import ONE_DIMENSION, Column, Kind, Role, Schema
 from repset.tables.table import Table
@@ -106,20 +107,20 @@ def _is_plainly_one_column(container: Container) -> bool:
 
 
 def _read_again(table: Table, options: ReadOptions) -> Table:
+    """The table, with those columns read anew that are not yet as the options say."""
     overrides = Overrides.of(options, table.container.labels)
 
-    def is_met(column: Column) -> bool:
+    def is_as_told(column: Column) -> bool:
         if column.role.is_ruled_out or not overrides.may_be_feature(column.position):
             return column.role.is_ruled_out
         if column.role not in (Role.FEATURE, Role.CONSTANT) or column.is_code or column.fault:
             return False
         return (column.kind is Kind.CATEGORY) == (overrides.kinds[column.position] is Kind.CATEGORY)
 
-    told = overrides.roles.keys()
-    unmet = [c.position for c in table.columns if c.position in told and not is_met(c)]
-    if not unmet:
+    told = [column for column in table.columns if column.position in overrides.roles]
+    if not (positions := [column.position for column in told if not is_as_told(column)]):
         return table
-    fresh = _read(table.container, table.columns, unmet, overrides, table.schema.conventions)
+    fresh = _read(table.container, table.columns, positions, overrides, table.schema.conventions)
     rows, made, new = table.rows.copy(), table.made, fresh.new
     if made.any():
         new = fresh.read_like(table.take(made).to_native()).stored

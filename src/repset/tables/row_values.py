@@ -22,8 +22,9 @@ from repset.tables.cells import (
     tidy,
     to_cells,
 )
-from repset.tables.containers import Container, SparseContainer, open_container
+from repset.tables.containers import Container, SparseContainer
 from repset.tables.kinds import read_column
+from repset.tables.opening import open_container
 from repset.tables.schema import Kind
 from repset.tables.synthetic import LabelCells, NumberCells
 from repset.tables.table import MAX_DENSE_CELLS, Table

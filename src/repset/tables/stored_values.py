@@ -1,8 +1,9 @@
 """The features' values in every row of a container, which all views on it share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -58,11 +59,29 @@ class StoredValues:
         hashes.flags.writeable = False
         return hashes
 
-    def arrays(self, is_wanted: Callable[[int], bool]) -> list[Floats]:
-        """Arrays that hold the values of the features wanted, and perhaps of others."""
+    def column(self, place: int) -> Floats:
+        """The values of one feature."""
         if self._are_plain_columns:
-            return [column for place, column in enumerate(self._values) if is_wanted(place)]
-        return [self.matrix.data if self.is_sparse else self.matrix]
+            return np.asarray(self._values[place])
+        values = self.matrix[:, [place]]
+        return np.ravel(values.toarray() if self.is_sparse else values)
+
+    def select(self, places: Ints) -> "StoredValues":
+        """The values of some features."""
+        if self._are_plain_columns:
+            return StoredValues([self._values[place] for place in places])
+        return StoredValues(
+            self.matrix[:, places] if self.is_sparse else self.matrix.take(places, 1)
+        )
+
+    def are_measurable(self, features: Sequence[Column]) -> bool:
+        """Whether no value is larger than `LARGEST`."""
+        if self._are_plain_columns:
+            arrays = list(compress(self._values, map(_is_unbounded, features)))
+        else:
+            arrays = [self.matrix.data if self.is_sparse else self.matrix]
+        extremes = (f.reduce(each, None, initial=0) for each in arrays for f in (np.fmin, np.fmax))
+        return all(abs(extreme) <= LARGEST for extreme in extremes)
 
     @property
     def _are_plain_columns(self) -> bool:
@@ -99,7 +118,7 @@ def read_values(schema: Schema, container: Container, known: Mapping[int, Floats
 
 def with_infinity_faults(schema: Schema, source: StoredValues) -> Schema:
     """The schema, with a fault on each feature that has a value too large to measure."""
-    if all(map(_are_measurable, source.arrays(lambda at: _is_unbounded(schema.features[at])))):
+    if source.are_measurable(schema.features):
         return schema
     matrix = source.matrix
     rows, places = (abs(matrix) > LARGEST).nonzero()
@@ -124,11 +143,6 @@ def _read_vectors(column: Column, container: Container) -> Floats:
 def _is_unbounded(column: Column) -> bool:
     is_whole = isinstance(column.format, TypedNumbers) and pa.types.is_integer(column.format.type)
     return column.kind is Kind.NUMBER and not is_whole
-
-
-def _are_measurable(values: Floats) -> bool:
-    low, high = (extreme.reduce(values, None, initial=0) for extreme in (np.fmin, np.fmax))
-    return bool(max(-low, high) <= LARGEST)
 
 
 def _too_large(column: Column, row: int, value: float) -> Column:

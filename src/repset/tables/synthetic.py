@@ -60,8 +60,7 @@ def feature_patches(
 
 def _donors(source: StoredValues, place: int, codes: Floats) -> Ints | None:
     """A real row with each code, if all occur. Its cell has the column's own type and spelling."""
-    real = source.matrix[:, [place]]
-    known, firsts = np.unique(real.toarray() if source.is_sparse else real, return_index=True)
+    known, firsts = np.unique(source.column(place), return_index=True)
     return firsts[np.searchsorted(known, codes)] if np.isin(codes, known).all() else None
 
 

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError
-from repset.tables.containers import ArrayContainer, Container, Patch, open_container
+from repset.tables.containers import ArrayContainer, Container, Patch
 from repset.tables.hashing import Hashes, hash_rows
 from repset.tables.number_formats import nearest
+from repset.tables.opening import open_container
 from repset.tables.schema import Column, Kind, Role, Schema
 from repset.tables.stored_values import StoredValues, read_values, with_infinity_faults
 from repset.tables.synthetic import extend_index, feature_patches, nearest_values
@@ -138,15 +139,15 @@ class Table:
         """This table less the features that cannot be measured, for a summary; or None."""
         if not self.schema.fault:
             return self
-        if not any(sound := [not column.fault for column in self.features]):
-            return None
-        faulty = (
-            replace(c, role=Role.IGNORED) for c in self.schema.with_role(Role.FEATURE) if c.fault
-        )
-        values, new = (of[:, np.flatnonzero(sound)] for of in (self.source.matrix, self.new))
-        return replace(
-            self, schema=self.schema.replacing(faulty), source=StoredValues(values), new=new
-        )
+        features = self.schema.with_role(Role.FEATURE)
+        faulty = [column for column in features if column.fault]
+        return self.without(faulty) if len(faulty) < len(features) else None
+
+    def without(self, columns: Sequence[Column]) -> Self:
+        """This table with these columns ignored. At least one feature must be left."""
+        schema = self.schema.replacing(replace(column, role=Role.IGNORED) for column in columns)
+        kept = np.flatnonzero(np.isin(self.schema.positions, schema.positions))
+        return replace(self, schema=schema, source=self.source.select(kept), new=self.new[:, kept])
 
     @property
     def _is_whole(self) -> bool:

@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 
 from repset.arrays import Array, Ints, Mask
 from repset.errors import InputError, listing, unknown, warn
-from repset.tables.containers import Container, open_container
+from repset.tables.containers import Container
 from repset.tables.hashing import Hashes, hash_rows
 from repset.tables.number_formats import are_boolean
+from repset.tables.opening import open_container
 from repset.tables.synthetic import LabelCells, NumberCells, extend_index
 from repset.tables.table import Table, as_positions
 from repset.tables.target_kind import TargetKind

@@ -15,7 +15,6 @@ from repset.crossval.weights import repeated_by_weight, weight_keyword
 from repset.metrics.predictions import Predictions
 from repset.parameters import draw_seed
 from repset.tables import Column, Data, Kind, Table, target_of
-from repset.tables.containers import open_container
 from repset.tables.hashing import mix
 from repset.tables.schema import Schema
 
@@ -59,7 +58,7 @@ class Learner:
             return data
         values = data.table.values
         schema = Schema(Column(str(at), at, Kind.NUMBER) for at in range(values.shape[1]))
-        return replace(data, table=Table.whole(open_container(values), schema, values))
+        return replace(data, table=Table.of_values(values, schema))
 
 
 class Teacher(NamedTuple):

@@ -16,7 +16,6 @@ from repset.selection.guided.models import Learner, suits_boosting
 from repset.selection.wrong_labels.forest import Task, add_tree
 from repset.space.words import Texts
 from repset.tables import Data, Table, Target, target_of
-from repset.tables.containers import open_container
 
 FOLDS = 3
 ROUNDS, ROW_ROUNDS = (20, 100), 200_000  # a small table can afford more rounds of trees
@@ -116,7 +115,7 @@ def _stays_sparse(table: Table) -> bool:
 
 def _holding(table: Table, values: Floats) -> Table:
     """A dense table with the same features, and these values."""
-    return Table.whole(open_container(values), table.schema, values)
+    return Table.of_values(values, table.schema)
 
 
 def _forest_matrix(table: Table, seed: int) -> tuple[Floats, Mask]:
