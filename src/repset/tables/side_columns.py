@@ -7,14 +7,12 @@ from functools import cached_property, partial
 import pyarrow as pa
 
 from repset.arrays import Floats
-from repset.tables.cells import Cells, decoded, is_text, to_cells
+from repset.tables.cells import FEW_CELLS, Cells, decoded, is_text, to_cells
 from repset.tables.kinds import read_column
 from repset.tables.naming import find_column, find_name
 from repset.tables.roles import Overrides, Profile, is_named_like_id, with_roles
 from repset.tables.schema import Column, Kind, Role
 from repset.tables.table import Table
-
-FIRST_LOOK = 200  # cells; they spare most text from being parsed
 
 
 @dataclass(frozen=True)
@@ -33,17 +31,25 @@ class SideColumn:
     @cached_property
     def reading(self) -> tuple[Column, Floats]:
         """What the column holds, and its values."""
-        if self.known is not None and self.known.kind is Kind.DATE and not self.known.fault:
-            return self.known, self.known.read(self.cells)
-        return self._read(self.cells)
+        known, table = self.known, self.table
+        if known is None or known.fault or known.kind not in (Kind.DATE, Kind.NUMBER):
+            return self._read(self.cells)
+        if known.role is Role.FEATURE:
+            values = table.source.column(table.features.index(known))
+            return known, values if table.is_whole else values.take(table.origin)
+        return (
+            (known, known.read(self.cells)) if known.kind is Kind.DATE else self._read(self.cells)
+        )
 
     @property
     def is_date(self) -> bool:
+        """The first few cells decide, which spares most text from being parsed."""
         if self.known is not None and self.known.kind not in (Kind.UNREAD, Kind.CATEGORY):
             return self.known.kind is Kind.DATE
         if self.known is not None and self.known.levels:  # a frame may keep dates as categories
-            return self._read(pa.array(self.known.levels[:FIRST_LOOK]))[0].kind is Kind.DATE
-        first = decoded(self.cells.drop_null()[:FIRST_LOOK])
+            first = pa.array(self.known.levels[:FEW_CELLS])
+        else:
+            first = decoded(self.cells.drop_null()[:FEW_CELLS])
         may_be = pa.types.is_temporal(first.type) or is_text(first)
         return bool(may_be) and self._read(first)[0].kind is Kind.DATE
 
@@ -70,7 +76,8 @@ def side_columns(table: Table) -> list[SideColumn]:
     def cells(position: int) -> Cells:
         if table.container.vectors(position):  # spelling them out is slow, and they name nothing
             return pa.nulls(len(table), pa.float64())
-        return table.container.cells(position).take(table.origin)
+        cells = table.container.cells(position)
+        return cells if table.is_whole else cells.take(table.origin)
 
     def level(number: int) -> Cells:
         values = index.get_level_values(number)

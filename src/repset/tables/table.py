@@ -99,7 +99,7 @@ class Table:
         if not self.is_sparse or self.schema.fault:
             return self.values
         if not self.new.shape[0]:
-            return self.source.matrix if self._is_whole else self.source.matrix[self.origin]
+            return self.source.matrix if self.is_whole else self.source.matrix[self.origin]
         return self._stacked([self.source.matrix, self.new])[
             np.where(self.computed, self.rows, self.origin)
         ]
@@ -116,8 +116,9 @@ class Table:
     @cached_property
     def index(self) -> Any:
         """The pandas index that `to_native` gives these rows, or None for other containers."""
-        index = self.container.index
-        return None if index is None else extend_index(index, self.origin, self.made)
+        if (index := self.container.index) is None:
+            return None
+        return index.view() if self.is_whole else extend_index(index, self.origin, self.made)
 
     @property
     def values(self) -> Floats:
@@ -150,12 +151,13 @@ class Table:
         return replace(self, schema=schema, source=self.source.select(kept), new=self.new[:, kept])
 
     @property
-    def _is_whole(self) -> bool:
+    def is_whole(self) -> bool:
+        """Whether these are just the container's rows, in their order."""
         return self.rows is self.source.rows or np.array_equal(self.rows, self.source.rows)
 
     @cached_property
     def _values(self) -> Floats:
-        if self._is_whole and not self.is_sparse:
+        if self.is_whole and not self.is_sparse:
             values: Floats = self.source.matrix
         else:
             values = self._real_values(self.origin)
