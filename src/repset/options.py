@@ -1,8 +1,8 @@
 """How to read a table. This module imports no library, so that `repset --help` is quick."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, TypeAlias
 
 from repset.errors import InputError
 
@@ -41,6 +41,15 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """The options among a function's arguments, which it gives as `locals()`.
+
+        `sample_weight` is left out, as a job may be given values there and not a name.
+        """
+        names = {field.name for field in fields(cls)} - {"sample_weight"}
+        return cls(**{name: arguments[name] for name in names & arguments.keys()})
 
 
 AS_FOUND = ReadOptions()

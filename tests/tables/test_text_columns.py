@@ -212,3 +212,11 @@ def test_ticket_numbers_are_categories_but_amounts_are_not():
     for amount in ("Rs {}", "{}kg", "ca. {}", ">{}"):
         with pytest.raises(InputError, match="among numbers"):
             _ = read(numbers + [amount.format(17_500 + n) for n in range(12)]).values
+
+
+@pytest.mark.parametrize("cells", [["1.25", "-3.5"], ["1.234,5 €", "7 €"], ["3", "007"], ["1e-3"]])
+def test_a_synthetic_number_is_what_its_cell_says(cells):
+    table = read_table(pa.table({"x": cells}))
+    values = np.random.default_rng(0).normal(size=(400, 1)) * np.logspace(-5, 15, 400)[:, None]
+    grown = table.append(values, np.zeros(400, int))
+    np.testing.assert_array_equal(grown.values, table.read_like(grown.to_native()).values)

@@ -148,6 +148,12 @@ class Column:
             raise ValueError(f"A synthetic row has a code that is no level of {self.name!r}.")
         return self.format.write(values)
 
+    def nearest(self, values: Floats) -> Floats:
+        """The nearest values that the column's cells can hold."""
+        if not isinstance(self.format, NumberText):
+            return self.read(self.write(values))
+        return values if self.format.decimals is None else values.round(self.format.decimals) + 0.0
+
     def typed(self, text: Cells, cell_type: pa.DataType) -> Cells:
         """The column's text as integers, floats, booleans or dates."""
         if cell_type == pa.int64():

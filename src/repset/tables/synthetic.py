@@ -29,7 +29,7 @@ def nearest_values(schema: Schema, new: Floats, templates: Floats) -> Floats:
     changed = _differ(new, templates) & ~np.isnan(new)
     for place, column in enumerate(schema.features):
         if column.format not in (None, _FLOATS) and (at := changed[:, place]).any():
-            new[at, place] = column.read(column.write(new[at, place]))
+            new[at, place] = column.nearest(new[at, place])
     return new
 
 
@@ -81,8 +81,7 @@ class NumberCells:
         return read_column("target", self.real, self.conventions, Kind.NUMBER)[0]
 
     def nearest(self, values: Floats) -> Floats:
-        """The nearest values that the column can hold."""
-        return self._column.read(self._column.write(values))
+        return self._column.nearest(values)
 
     def patches(self, container: Container, rows: Ints, values: Floats) -> list[Patch]:
         are_floats = pa.types.is_floating(container.cells(0).type)
