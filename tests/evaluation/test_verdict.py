@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn import metrics
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 import repset
+from repset.classifiers.forest import QuickForestClassifier
 from repset.evaluation import budget
 from repset.evaluation.experiment import Experiment
 from repset.evaluation.settings import RunSettings
@@ -183,8 +183,8 @@ def test_folds_are_repeated_only_where_that_could_show_a_gain():
 
 
 def test_a_forest_tunes_its_threshold_without_another_fit(monkeypatch):
-    fits, fit = [], RandomForestClassifier.fit
-    monkeypatch.setattr(RandomForestClassifier, "fit", lambda *a: fits.append(1) or fit(*a))
+    fits, fit = [], QuickForestClassifier.fit
+    monkeypatch.setattr(QuickForestClassifier, "fit", lambda *a: fits.append(1) or fit(*a))
     options = {"model": "forest:n_estimators=30", "methods": [], "folds": 2}
     result = repset.evaluate(*skewed(800, 80), **QUICK | options)
     assert len(fits) == 2

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Mask
+from repset.classifiers.trees import TreeGrower
 from repset.counting import copy_numbers
 from repset.crossval import make_folds, predict_folds
 from repset.crossval.folds import n_units
-from repset.crossval.trees import TreeGrower
 from repset.errors import InputError
-from repset.parameters import Between, Seeded, draw_seed, generator, reseeded
-from repset.runtime.threads import in_chunks, thread_count
+from repset.parameters import Between, Seeded, draw_seed, reseeded
+from repset.runtime.threads import thread_count
 from repset.sampler import Choice, Rows, UnderSampler
 from repset.sampler.choice import NOT_REDUCED
 from repset.tables import read_table
@@ -62,32 +62,21 @@ class InstanceHardnessThreshold(Seeded, UnderSampler):
         return Choice(kept, "not among the easiest of its class", why_kept)
 
     def _out_of_bag(self, rows: Rows, X: Floats) -> Floats:
-        matrix, classes = X.astype(np.float32), [rows.of_class(label) for label in rows.classes]
-        grower = TreeGrower(matrix, rows.labels, len(rows), max_features="sqrt")
-        columns, seeds = (
-            np.searchsorted(rows.classes, rows.labels),
-            generator(draw_seed(rows.rng)).spawn(TREES),
+        classes = [rows.of_class(label) for label in rows.classes]
+        _, shares = TreeGrower(X.astype(np.float32), rows.labels, max_features="sqrt").bagging(
+            lambda rng: np.concatenate([rng.choice(members, len(members)) for members in classes]),
+            TREES,
+            rows.rng,
+            self.n_jobs if X.size >= MIN_CELLS_FOR_THREADS else 1,
+            keep_trees=False,
+            out_of_bag=True,
         )
-
-        def votes(tree: slice) -> tuple[Ints, Floats]:
-            [rng] = seeds[tree]
-            drawn = np.concatenate([rng.choice(members, len(members)) for members in classes])
-            times = np.bincount(drawn, minlength=len(rows))
-            seen, unseen = np.flatnonzero(times), np.flatnonzero(times == 0)
-            shares = grower.grow(seen, 1.0 * times[seen], rng).tree_.predict(matrix[unseen])
-            return unseen, shares[np.arange(len(unseen)), columns[unseen]]
-
-        totals, n_votes = np.zeros((2, len(rows)))
-        threads = thread_count(self.n_jobs if X.size >= MIN_CELLS_FOR_THREADS else 1)
-        for unseen, shares in in_chunks(votes, TREES, 1, threads, "Growing a forest"):
-            totals[unseen] += shares
-            n_votes[unseen] += 1
-        return totals / n_votes.clip(1)
+        return shares[np.arange(len(rows)), np.searchsorted(rows.classes, rows.labels)]
 
     def _cross_validated(self, rows: Rows, X: Floats, reduced: Mask) -> Floats:
-        from sklearn.ensemble import RandomForestClassifier
+        from repset.classifiers.forest import QuickForestClassifier
 
-        forest = RandomForestClassifier(TREES, n_jobs=thread_count(self.n_jobs))
+        forest = QuickForestClassifier(TREES, n_jobs=thread_count(self.n_jobs))
         estimator = forest if self.estimator is None else self.estimator
         data = replace(rows.data, table=read_table(X))
         # The only row of a class always trains, so that every model knows every class.

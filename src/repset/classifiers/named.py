@@ -3,12 +3,16 @@
 scikit-learn's modules are imported late, as most runs need only one of them.
 """
 
-from typing import Any
+from typing import Any, Self
+
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from repset.classifiers.c45 import C45Classifier
 from repset.classifiers.knn import KNNClassifier
 
-TREES = 50  # half the usual number, as one evaluation grows eighty forests
+TREES = 50  # half the usual number, as one evaluation grows dozens of forests
 
 
 class NamedTree:
@@ -42,8 +46,6 @@ class NamedLinear:
     def make(numeric: bool) -> Any:
         from sklearn import linear_model, pipeline
 
-        from repset.classifiers.scaler import Scaler
-
         last = linear_model.Ridge() if numeric else linear_model.LogisticRegression(max_iter=1000)
         return pipeline.make_pipeline(Scaler(), last)
 
@@ -53,11 +55,11 @@ class NamedForest:
 
     @staticmethod
     def make(numeric: bool) -> Any:
-        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+        from repset.classifiers.forest import QuickForestClassifier, QuickForestRegressor
 
         if numeric:
-            return RandomForestRegressor(TREES, max_features=1 / 3, min_samples_leaf=2)
-        return RandomForestClassifier(TREES)
+            return QuickForestRegressor(TREES, max_features=1 / 3, min_samples_leaf=2)
+        return QuickForestClassifier(TREES)
 
 
 class NamedBooster:
@@ -70,3 +72,19 @@ class NamedBooster:
         booster = HistGradientBoostingRegressor if numeric else HistGradientBoostingClassifier
         # On small tables, its own splits on categories overfit more than 0/1 columns do.
         return booster(categorical_features=None)
+
+
+class Scaler(TransformerMixin, BaseEstimator):
+    """Standardises dense columns. Sparse ones keep their zeros, and run up to 1."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.scaler_ = (MaxAbsScaler() if issparse(X) else StandardScaler()).fit(X)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return self.scaler_.transform(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

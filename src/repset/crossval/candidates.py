@@ -31,7 +31,7 @@ from repset.sampler.relevance import Relevance
 from repset.tables import Data, TargetKind, target_of
 
 MIN_THREADED_ROWS = 1_000
-THREADED = ("RandomForest", "LGBM", "XGB")  # the starts of class names
+THREADED = ("QuickForest", "RandomForest", "LGBM", "XGB")  # the starts of class names
 FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 
 

@@ -31,6 +31,7 @@ PLAIN_CLASSIFIERS = frozenset(
         "LGBMClassifier",
         "LogisticRegression",
         "MLPClassifier",
+        "QuickForestClassifier",
         "RandomForestClassifier",
         "XGBClassifier",
     }

@@ -47,7 +47,7 @@ def inner_folds(train: Data, fold: Fold, users_folds: Sequence[Fold]) -> list[Fo
 def has_bags(estimator: Any, train: Data) -> bool:
     """Whether the rows out of a forest's bags are as new to it as those of another fold."""
     return (
-        type(estimator).__name__ == "RandomForestClassifier"
+        type(estimator).__name__ in ("QuickForestClassifier", "RandomForestClassifier")
         and target_of(train).kind is TargetKind.CLASSES
         and estimator.bootstrap
         and estimator.n_estimators >= MIN_TREES

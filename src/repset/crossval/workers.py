@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from joblib import delayed
 from sklearn.base import clone
 
+from repset.parameters import Parameters
 from repset.runtime.processes import process_pool
 from repset.runtime.progress import progress, progress_display
 from repset.runtime.threads import thread_count
@@ -78,6 +79,6 @@ def single_threaded(estimator: Any) -> Any:
         return None
     copy = clone(estimator)
     for part in (copy, *copy.get_params().values()):
-        if type(part).__module__.startswith("repset") and getattr(part, "n_jobs", 1) is None:
+        if isinstance(part, Parameters) and getattr(part, "n_jobs", 1) is None:
             part.n_jobs = 1
     return copy

@@ -6,15 +6,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.classifiers.trees import TreeGrower
 from repset.crossval.candidates import resample_for_training
 from repset.crossval.encoder import Encoder
-from repset.crossval.trees import TreeGrower
 from repset.ensembles.base import ResamplingEnsemble, class_members, cut_to, draw_within
 from repset.parameters import Between, Count, Share
 from repset.runtime.threads import in_chunks, thread_count
 from repset.tables import Data, Table, target_of
 
-TREES_AT_ONCE = 4
 ROWS_AT_ONCE = 8192
 TREE_OPTIONS = (
     "criterion",
@@ -71,7 +70,6 @@ class BalancedForest(ResamplingEnsemble):
 
     def _grow(self, data: Data, rng: np.random.Generator) -> None:
         pool, sizes = self._pool(data, rng)
-        labels, weights, members = target_of(pool).values, pool.row_weights, class_members(pool)
         self._present = np.flatnonzero(sizes)
         self._encoder = Encoder(keep_missing=True, keep_sparse=True)
         matrix = self._encoder.fit_transform(pool)
@@ -80,24 +78,14 @@ class BalancedForest(ResamplingEnsemble):
         self._centre = np.median(np.nan_to_num(matrix[:1000]), axis=0) if is_dense else None
         matrix = self._narrowed(matrix)
         options = {name: getattr(self, name) for name in TREE_OPTIONS}
-        sizes = cut_to(self.max_samples, sizes[sizes > 0])
-        grower = TreeGrower(matrix, labels, sizes.sum(), **options)
-        seeds = rng.integers(2**31, size=self.n_estimators).tolist()
+        members, sizes = class_members(pool), cut_to(self.max_samples, sizes[sizes > 0])
 
-        def fit_tree(seed: int) -> Any:
-            rng = np.random.default_rng(seed)
+        def draw(rng: np.random.Generator) -> Ints:
             drawn = draw_within(members, sizes, rng, self.replacement)
-            if self.bootstrap:
-                drawn = draw_within(drawn, sizes, rng)
-            rows, times = np.unique(np.concatenate(drawn), return_counts=True)
-            return grower.grow(rows, times * weights[rows], rng)
+            return np.concatenate(draw_within(drawn, sizes, rng) if self.bootstrap else drawn)
 
-        def fit_trees(chunk: slice) -> list[Any]:
-            return [fit_tree(seed) for seed in seeds[chunk]]
-
-        threads = thread_count(self.n_jobs)
-        chunks = in_chunks(fit_trees, len(seeds), TREES_AT_ONCE, threads, "Growing trees")
-        self.estimators_ = [tree for chunk in chunks for tree in chunk]
+        grower = TreeGrower(matrix, target_of(pool).values, pool.weights, **options)
+        self.estimators_, _ = grower.bagging(draw, self.n_estimators, rng, self.n_jobs)
 
     def _pool(self, data: Data, rng: np.random.Generator) -> tuple[Data, Ints]:
         """The rows that trees draw from, and how many they draw of each class."""

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Ints
+from repset.classifiers.trees import TreeGrower
 from repset.counting import deal
 from repset.crossval import Fold, run_folds
 from repset.parameters import draw_seed
+from repset.runtime.compiling import kernel
 from repset.runtime.threads import in_chunks, thread_count
 from repset.selection.guided.models import Learner, suits_boosting
-from repset.selection.wrong_labels.forest import Task, add_tree
 from repset.space.words import Texts
 from repset.tables import Data, Table, Target, target_of
 
 FOLDS = 3
+TREE: dict[str, Any] = {"min_samples_split": 4, "max_depth": 100}
 ROUNDS, ROW_ROUNDS = (20, 100), 200_000  # a small table can afford more rounds of trees
 MAX_MODEL_ROWS = 40_000
 LINEAR = {"max_iter": 30}  # stopping early also regularises
@@ -39,33 +41,32 @@ class HeldOut:
 
     def __init__(self, data: Data, rng: np.random.Generator, n_jobs: int | None) -> None:
         self._table, self._rng, self._n_jobs = data.table, rng, n_jobs
-        self._values, self._is_category = _forest_matrix(data.table, draw_seed(rng))
+        self._values = _forest_matrix(data.table, draw_seed(rng))
         groups = np.arange(len(data)) if data.groups is None else data.groups.values
         # Each group goes by its first row, so that its name plays no part.
         _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
         self._leaders, self.units = np.unique(firsts[codes], return_inverse=True)
 
     def by_forest(self, target: Target, shrinkages: tuple[float, ...]) -> Floats:
-        """For each shrinkage, outputs × rows: the classes' probabilities, or one number."""
+        """For each shrinkage, outputs × rows: the classes' probabilities, or one number.
+
+        A node's estimate is shrunk towards its parent's, which counts as so many rows.
+        """
         n_rows, n_features = self._values.shape
-        outputs = _strata(target)
-        amounts = target.values if target.is_numeric else np.ones(n_rows)
-        task = Task(
-            self._values,
-            self._is_category,
-            outputs,
-            amounts.astype(np.float32),
-            max(3, isqrt(n_features) // 2),
-            np.array(shrinkages, np.float64),
+        n_cuts, priors = max(3, isqrt(n_features) // 2), np.array(shrinkages, np.float64)
+        grower = TreeGrower(
+            self._values, target.values, random_cuts=True, max_features=n_cuts, **TREE
         )
         n_rounds = int(np.clip(ROW_ROUNDS // n_rows, *ROUNDS))
         rngs = np.random.default_rng(draw_seed(self._rng)).spawn(n_rounds)
 
         def grow(chunk: slice) -> Floats:
-            totals = np.zeros((n_rows, len(shrinkages), outputs.max() + 1), np.float32)
+            totals = np.zeros((n_rows, len(shrinkages), len(target.classes) or 1), np.float32)
             for rng in rngs[chunk]:
                 for train, test in self._folds(target, rng):
-                    add_tree(task, train, test, draw_seed(rng), totals)
+                    tree = grower.grow(train, rng).tree_
+                    nodes = tree.children_left, tree.n_node_samples, tree.value
+                    _add_shrunk(*nodes, priors, test, tree.apply(self._values[test]), totals)
             return totals
 
         size, threads = n_rounds // ROUNDS[0], thread_count(self._n_jobs)
@@ -105,6 +106,32 @@ class HeldOut:
         return [(np.flatnonzero(fold_of != n), np.flatnonzero(fold_of == n)) for n in range(FOLDS)]
 
 
+@kernel
+def _add_shrunk(
+    lefts: Ints,
+    sizes: Ints,
+    means: Floats,
+    priors: Floats,
+    rows: Ints,
+    leaves: Ints,
+    totals: Floats,
+) -> None:
+    """Add to each row's totals its leaf's estimates. A right child comes just after the left."""
+    estimates = np.empty((len(lefts), means.shape[2]), np.float32)
+    for level, prior in enumerate(priors):
+        for output in range(means.shape[2]):
+            estimates[0, output] = means[0, 0, output]
+        for parent, left in enumerate(lefts):
+            for node in range(left, left + 2 * (left > 0)):
+                trust = sizes[node] / (sizes[node] + prior)
+                for output in range(means.shape[2]):
+                    above = estimates[parent, output]
+                    estimates[node, output] = above + trust * (means[node, 0, output] - above)
+        for at, row in enumerate(rows):
+            for output in range(means.shape[2]):
+                totals[row, level, output] += estimates[leaves[at], output]
+
+
 def _strata(target: Target) -> Ints:
     return np.zeros(len(target), np.intp) if target.is_numeric else target.values.astype(np.intp)
 
@@ -118,17 +145,16 @@ def _holding(table: Table, values: Floats) -> Table:
     return Table.of_values(values, table.schema)
 
 
-def _forest_matrix(table: Table, seed: int) -> tuple[Floats, Mask]:
-    """The values to split on, and which are categories. Words and sparse rows give their axes."""
+def _forest_matrix(table: Table, seed: int) -> Floats:
+    """The values to split on. Categories give their codes, and words and sparse rows their axes."""
     if not _stays_sparse(table):
-        table = Texts(table).table(table)
-        return _standardised(table, np.float32), table.is_category.copy()
+        return _standardised(Texts(table).table(table), np.float32)
     from sklearn.utils.extmath import randomized_svd
 
     matrix = table.stored.copy()
     np.nan_to_num(matrix.data, copy=False)
     axes = randomized_svd(matrix, SPARSE_AXES, random_state=seed)[0]
-    return np.ascontiguousarray(axes, np.float32), np.zeros(axes.shape[1], bool)
+    return np.ascontiguousarray(axes, np.float32)
 
 
 def _standardised(table: Table, dtype: type) -> Floats:
