@@ -8,7 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import repset
 from repset import BalancedBagging, BalancedForest, C45Classifier, KNNUndRandom
-from repset.ensembles.self_paced import draw_by_hardness
+from repset.classifiers.trees import TreeGrower
+from repset.ensembles.bagging import draw_by_hardness
 
 X, y = make_classification(300, 5, weights=[0.85], flip_y=0.05, random_state=0)
 MANY, FEW = np.bincount(y)
@@ -37,18 +38,18 @@ def test_a_sampler_and_a_strategy_are_refused_together():
 
 def test_the_forest_searches_once_and_draws_from_all_that_is_left(monkeypatch):
     searches, seen = [], set()
-    choose, fit = KNNUndRandom._choose, DecisionTreeClassifier.fit
+    choose, grow = KNNUndRandom._choose, TreeGrower.grow
 
     def counted(self, rows):
         searches.append(self)
         return choose(self, rows)
 
-    def watched(self, X, y, sample_weight):
-        seen.update(map(tuple, X))
-        return fit(self, X, y, sample_weight)
+    def watched(self, drawn, rng):
+        seen.update(drawn.tolist())
+        return grow(self, drawn, rng)
 
     monkeypatch.setattr(KNNUndRandom, "_choose", counted)
-    monkeypatch.setattr(DecisionTreeClassifier, "fit", watched)
+    monkeypatch.setattr(TreeGrower, "grow", watched)
     BalancedForest(sampler=KNNUndRandom(), n_estimators=60, random_state=0).fit(X, y)
     cleared = repset.KNNUnd(n_neighbors=5, threshold=2).fit(X, y).sample_indices_
     assert len(searches) == 1

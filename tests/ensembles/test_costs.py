@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
 from repset import C45Classifier, InputError, LeastCost, MetaCost, RepsetWarning
 
@@ -40,3 +41,7 @@ def test_metacost_relabels_rows_whose_risk_is_worth_the_cost():
     assert model.estimator_.predict([[0], [1]]).tolist() == [False, True]
     with pytest.warns(RepsetWarning, match="no row is best labelled True"):
         assert not MetaCost(LogisticRegression(), {}, random_state=0).fit(X, y).predict(X).any()
+
+
+def test_metacost_does_not_pass_off_scores_as_probabilities(line):
+    assert not MetaCost(LinearSVC(), n_estimators=2, random_state=0).fit(*line).is_calibrated

@@ -12,7 +12,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
 import repset
-from repset.crossval import workers
+from repset.crossval import runner
 from repset.evaluation import experiment
 from repset.evaluation.verdict import Outcome, decide, fold_scores, gain, widened_by_shuffling
 from repset.metrics.measures import MEASURES
@@ -198,7 +198,7 @@ def test_neither_row_order_nor_processes_change_the_scores(monkeypatch):
     X, y = skewed()
     options = QUICK | {"model": "forest:n_estimators=3"}
     first = repset.evaluate(X, y, **options)
-    monkeypatch.setattr(workers, "MIN_SECONDS", 0)
+    monkeypatch.setattr(runner, "MIN_SECONDS", 0)
     second = repset.evaluate(X[::-1], y[::-1], **options | {"n_jobs": 2})
     assert [each.score for each in first.candidates] == [each.score for each in second.candidates]
 

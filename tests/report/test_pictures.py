@@ -10,8 +10,7 @@ from sklearn.calibration import calibration_curve
 import repset
 from repset.evaluation.verdict import Outcome
 from repset.metrics.predictions import Predictions
-from repset.metrics.ranking import Ranking
-from repset.metrics.significance import Significance
+from repset.metrics.significance import Ranking, Significance
 from repset.report.plots.maps import MAX_POINTS, change_map
 from repset.report.plots.scores import critical_difference, curves
 from repset.tables import read_data

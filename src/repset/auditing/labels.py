@@ -11,8 +11,7 @@ from repset.auditing.copies import share_in_natural_conflicts, usual_search
 from repset.auditing.finding import Finding
 from repset.errors import counted, listing
 from repset.neighbors import Search
-from repset.selection.wrong_labels.result import LabelScores
-from repset.selection.wrong_labels.scores import score_labels
+from repset.selection.wrong_labels.scores import LabelScores, score_labels
 from repset.tables import Data, Target, target_of
 
 N_SIMILAR = 3

@@ -83,11 +83,7 @@ class Classifier(ClassifierMixin, TableParameters):
         self.classes_ = target_of(data).classes
         self._heading = data.table.without_rows()
         self.columns_ = data.table.columns
-        self.n_features_in_ = data.table.container.n_columns
-        if names := data.table.container.names:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._note_columns(data.table)
         return data
 
     def _read_new(self, X: Any) -> Table:

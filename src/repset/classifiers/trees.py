@@ -55,7 +55,7 @@ class TreeGrower:
         if isinstance(matrix, np.ndarray) and is_usual:
             ranks = _ranks(matrix[:, :0] if random_cuts else matrix)
             # One layout compiles once, and unsigned positions need no test for a negative one.
-            matrix, outputs = np.require(matrix, requirements="CW"), outputs.astype(np.uint32)
+            matrix, outputs = np.require(matrix, requirements=["C", "W"]), outputs.astype(np.uint32)
             self._rows = TreeRows(matrix, ranks, outputs, values, values)
 
     def grow(self, drawn: Ints, rng: np.random.Generator) -> Any:

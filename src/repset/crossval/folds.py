@@ -1,6 +1,8 @@
 """Which rows train, and which are tested."""
 
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,8 @@ from repset.errors import InputError, RepsetWarning, listing
 from repset.splitting import Plan, forward_folds
 from repset.splitting.at_random import StratifiedSplit
 from repset.tables import Data, TargetKind, target_of
+
+INNER_FOLDS = 3
 
 
 class Fold(NamedTuple):
@@ -61,6 +65,30 @@ def _forward_folds(data: Data, n_folds: int, seed: int, repeat: int) -> list[Fol
             "it, or leave time out of the split with time='none' (--time none)."
         )
     return folds
+
+
+def within(rows: Ints, folds: Sequence[Fold]) -> list[Fold]:
+    """What is left of some folds among these rows, as positions in `rows`."""
+    order = np.argsort(rows)
+
+    def places(wanted: Ints) -> Ints:
+        return order[np.searchsorted(rows, wanted[np.isin(wanted, rows)], sorter=order)]
+
+    left = (fold._replace(train=places(fold.train), test=places(fold.test)) for fold in folds)
+    return [fold for fold in left if len(fold.train) and len(fold.test)]
+
+
+def inner_folds(train: Data, fold: Fold, users_folds: Sequence[Fold]) -> list[Fold]:
+    """Folds inside the training rows, of the same kind as the outer ones. There may be none."""
+    if train.time is not None:
+        with suppress(InputError):  # the gap may be longer than the first fold
+            return make_folds(train, INNER_FOLDS, fold.seed[0], forward=True)
+        return []
+    siblings = [each for each in users_folds if each.repeat == fold.repeat]
+    if len(left := within(fold.train, siblings)) > 1:
+        return left[: max(INNER_FOLDS, len(left) // 2)]
+    n_folds = min(INNER_FOLDS, max_folds(train))
+    return make_folds(train, n_folds, fold.seed[0], fold.repeat) if n_folds > 1 else []
 
 
 def n_units(data: Data) -> int:

@@ -8,6 +8,7 @@ from sklearn.utils import get_tags
 
 from repset.arrays import Floats, Int, Mask
 from repset.classifiers.base import Classifier
+from repset.crossval.inputs import last_step
 from repset.crossval.model import Model, fit_foreign, fit_model
 from repset.crossval.runner import fit_calibrated
 from repset.crossval.weights import weight_options
@@ -74,7 +75,7 @@ def _takes_labels(estimator: Any) -> bool:
     """One without probabilities is fitted label by label if it can be, so that its scores serve."""
     if isinstance(estimator, Classifier) or not hasattr(estimator, "__sklearn_tags__"):
         return False
-    tags = get_tags(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator)
+    tags = get_tags(last_step(estimator))
     is_able = tags.classifier_tags is not None and tags.classifier_tags.multi_label
     return not tags.target_tags.single_output or (is_able and hasattr(estimator, "predict_proba"))
 

@@ -13,8 +13,8 @@ from repset.classifiers.base import WeightedClassifier
 from repset.classifiers.c45 import C45Classifier
 from repset.counting import apportion
 from repset.crossval import Model, fit_model
-from repset.crossval.candidates import resample_for_training
-from repset.crossval.fit_params import requested_in_fit
+from repset.crossval.model import requested_in_fit
+from repset.crossval.trial import resample_for_training
 from repset.crossval.weights import weight_keyword
 from repset.errors import InputError
 from repset.parameters import Seeded, TableParameters, generator, reseeded
@@ -88,6 +88,9 @@ class Homogeneous(Ensemble, Wrapper):
     def _member(self) -> Any:
         return C45Classifier() if self.estimator is None else self.estimator
 
+    def _fit_member(self, data: Data, rng: np.random.Generator) -> Model:
+        return fit_model(self._member(), data, rng, fit_params=self._fit_params)
+
 
 class ResamplingEnsemble(Ensemble):
     """An ensemble whose members learn from resampled rows.
@@ -139,11 +142,6 @@ def draw_within(
 ) -> list[Ints]:
     """So many rows of each class. Drawn that way, no bag loses a rare one."""
     return [rng.choice(rows, size, replacement) for rows, size in zip(classes, sizes, strict=True)]
-
-
-def bootstrap(data: Data, rng: np.random.Generator) -> Data:
-    classes = class_members(data)
-    return data.take(np.concatenate(draw_within(classes, map(len, classes), rng)))
 
 
 def under_sampled_sizes(data: Data, strategy: Sizes) -> Ints:

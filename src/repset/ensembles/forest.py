@@ -7,8 +7,8 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.classifiers.trees import TreeGrower
-from repset.crossval.candidates import resample_for_training
 from repset.crossval.encoder import Encoder
+from repset.crossval.trial import resample_for_training
 from repset.ensembles.base import ResamplingEnsemble, class_members, cut_to, draw_within
 from repset.parameters import Between, Count, Share
 from repset.runtime.threads import in_chunks, thread_count

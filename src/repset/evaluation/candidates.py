@@ -9,9 +9,10 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from repset.catalog import make_for, make_selector
 from repset.classifiers.base import Classifier
-from repset.crossval.candidates import Candidate
+from repset.crossval.inputs import last_step
+from repset.crossval.runner import single_threaded
+from repset.crossval.trial import Candidate
 from repset.crossval.weights import weight_keyword
-from repset.crossval.workers import single_threaded
 from repset.errors import InputError
 from repset.evaluation.rare_range import RareRange
 from repset.evaluation.settings import RunSettings
@@ -167,7 +168,7 @@ def make_model(given: Any, numeric: bool) -> Any:
     if numeric and issubclass(found, Classifier):
         raise InputError(f"{name} predicts classes, and the target is a number. Use forest.")
     model = found() if issubclass(found, Classifier) else found.make(numeric)
-    last = model[-1] if hasattr(model, "steps") else model
+    last = last_step(model)
     known = last.get_params(deep=False)
     if unknowns := sorted(parameters.keys() - known):
         raise unknown_choice(f"{name} parameter", unknowns[0], known)

@@ -1,4 +1,4 @@
-"""How well will a model do on new rows?"""
+"""How well will a model do on new rows, and how much of its error is bias?"""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -7,17 +7,19 @@ from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
+from scipy import stats
 from sklearn.base import is_regressor
 
-from repset.arrays import Ints
+from repset.arrays import Array, Ints
 from repset.crossval import predict_folds
 from repset.errors import InputError, RepsetWarning, unknown, warn
+from repset.metrics.checks import read_labels
 from repset.metrics.measures import find_measure, measure_options, pooled_scores
 from repset.metrics.predictions import Predictions, default_positive
 from repset.parameters import generator
 from repset.splitting import guard
 from repset.splitting.schemes import Bootstrap, KFold, LeaveOneOut, RepeatedHoldout
-from repset.tables import Data, TargetKind, read_data, target_of
+from repset.tables import Data, TargetKind, read_data, read_target, target_of
 from repset.tables.data import is_declined
 
 Method: TypeAlias = Literal[
@@ -125,7 +127,7 @@ def estimate_error(
     def score(predictions: Predictions) -> float:
         return found(replace(predictions, positive=code), **options)
 
-    run = partial(predict_folds, with_raw_columns(model), data, needs=found.needs, n_jobs=n_jobs)
+    run = partial(predict_folds, _with_raw_columns(model), data, needs=found.needs, n_jobs=n_jobs)
     result = partial(Estimate, measure=found.name, method=method)
     if n_splits is None:
         n_splits = {"k-fold": 10, "holdout": 1, "repeated-holdout": 30}.get(method, 200)
@@ -161,7 +163,74 @@ def estimate_error(
     return result((1 - weight) * apparent + weight * out_of_bag, parts=parts)
 
 
-def with_raw_columns(model: Any) -> Any:
+@dataclass(frozen=True)
+class BiasVariance:
+    """Means over the test rows.
+
+    Attributes:
+        loss: Squared loss for a regressor, 0-1 loss for a classifier.
+        bias: The loss of the main prediction, which is the models' mean or mode. It includes the
+            noise in the target. For squared loss this is the squared bias.
+        variance: The loss of the models against their main prediction.
+    """
+
+    loss: float
+    bias: float
+    variance: float
+
+    @property
+    def net_variance(self) -> float:
+        """What variance adds to the loss: under 0-1 loss, it helps on the biased rows."""
+        return self.loss - self.bias
+
+
+def bias_variance(
+    model: Any,
+    X_train: Any,
+    y_train: Any,
+    X_test: Any,
+    y_test: Any,
+    *,
+    groups: Any = None,
+    n_models: int = 200,
+    random_state: int | None = 0,
+    n_jobs: int | None = 1,
+) -> BiasVariance:
+    """Decompose the test loss of models fitted on bootstrap samples (Domingos 2000).
+
+    `groups` belongs to the training rows, which are then drawn a group at a time.
+    """
+    numeric = is_regressor(model)
+    train = read_data(
+        X_train,
+        y_train,
+        groups=groups,
+        accepted=TargetKind.NUMBER if numeric else TargetKind.CLASSES,
+    )
+    table, known = train.table.read_like(X_test), target_of(train)
+    target = read_target(y_test, table, target_of(train).kind)
+    bags = Bootstrap(n_models, random_state=random_state).split(train.table, known, train.groups)
+    by_bag = predict_folds(
+        _with_raw_columns(model),
+        train,
+        ((bag, np.arange(len(table))) for bag, _ in bags),
+        needs="classes",
+        test_data=Data(table, target),
+        n_jobs=n_jobs,
+    )
+    predicted, truth = np.array([each.predicted for each in by_bag]), target.values
+    if not numeric:  # the test rows may have other classes, and so other codes
+        codes = read_labels(known.classes, target.classes).values
+        predicted, truth = codes[predicted], codes[len(known.classes) + truth]
+    main = predicted.mean(axis=0) if numeric else stats.mode(predicted).mode
+
+    def loss(these: Array, those: Array) -> float:
+        return float(np.mean((these - those) ** 2 if numeric else these != those))
+
+    return BiasVariance(loss(predicted, truth), loss(main, truth), loss(predicted, main))
+
+
+def _with_raw_columns(model: Any) -> Any:
     """The model, made to get the user's own columns if it is of a class that the user wrote."""
     if type(model).__module__.partition(".")[0] in KNOWN_LIBRARIES:
         return model

@@ -9,9 +9,9 @@ import numpy as np
 
 from repset.auditing.columns import find_giveaways
 from repset.crossval import Fold, run_folds
-from repset.crossval.candidates import Candidate, FoldResult, Trial
+from repset.crossval.runner import Workers, single_threaded
+from repset.crossval.trial import Candidate, FoldResult, Trial
 from repset.crossval.weights import balancing_weights, by_rarity
-from repset.crossval.workers import Workers, single_threaded
 from repset.errors import InputError
 from repset.evaluation.budget import affordable_rows
 from repset.evaluation.candidates import (

@@ -11,8 +11,8 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.crossval import Fold, make_folds
-from repset.crossval.candidates import Candidate, FoldResult, capture_warnings
 from repset.crossval.folds import n_units
+from repset.crossval.trial import Candidate, FoldResult, capture_warnings
 from repset.evaluation.rare_range import RareRange
 from repset.evaluation.verdict import (
     CHANCE,

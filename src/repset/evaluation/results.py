@@ -15,7 +15,7 @@ from repset.evaluation.rare_range import RareRange
 from repset.evaluation.scheme import FoldScheme
 from repset.evaluation.verdict import NONE, Outcome, Verdict
 from repset.metrics.measures import Measure, find_measure
-from repset.metrics.ranking import Ranking, rank_models
+from repset.metrics.significance import Ranking, rank_models
 from repset.runtime.result import Result, table_of
 from repset.sampler import Sampler
 from repset.tables import Column, Data, Role, target_of

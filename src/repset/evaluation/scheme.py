@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from repset.arrays import Ints
 from repset.counting import copy_numbers
 from repset.crossval import Fold, check_foldable, make_folds, max_folds
-from repset.crossval.tuning import within
+from repset.crossval.folds import within
 from repset.errors import InputError, counted
 from repset.parameters import Parameters
 from repset.runtime.result import SummaryWarning

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from repset.crossval import make_folds, run_folds
-from repset.crossval.candidates import Candidate, FoldResult, Trial, failure_text
-from repset.crossval.workers import Workers, single_threaded
+from repset.crossval.runner import Workers, single_threaded
+from repset.crossval.trial import Candidate, FoldResult, Trial, failure_text
 from repset.errors import InputError, warn
 from repset.evaluation.candidates import DEFAULT_METHODS, check_size, make_candidate, make_model
 from repset.evaluation.outcomes import first_failure, model_notes, summarize

@@ -11,7 +11,7 @@ import numpy as np
 from repset.arrays import Ints
 from repset.counting import size_value
 from repset.crossval import run_folds
-from repset.crossval.candidates import Candidate, FoldResult, resample_for_training
+from repset.crossval.trial import Candidate, FoldResult, resample_for_training
 from repset.errors import InputError
 from repset.evaluation.candidates import target_kinds
 from repset.evaluation.experiment import Experiment, copies_note

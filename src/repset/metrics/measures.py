@@ -9,12 +9,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.special import ndtr
-from sklearn import metrics
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError, listing, warn
-from repset.metrics.curves import Curve
-from repset.metrics.predictions import Predictions
+from repset.metrics.predictions import Curve, Predictions
 from repset.sampler.relevance import Relevance
 from repset.specs import parse_spec, unknown_choice, usual_spelling
 
@@ -111,20 +109,12 @@ def _choices(numeric: bool) -> str:
     return listing(names, most=len(names))
 
 
-def measures_for(numeric: bool) -> dict[str, Measure]:
-    """The measures for numbers, or for classes, that need no options."""
-    return {
-        name: measure
-        for name, measure in MEASURES.items()
-        if (measure.needs == "numbers") == numeric and not measure.options
-    }
-
-
 def score_all(predictions: Predictions) -> dict[str, float]:
-    """Every measure that these predictions allow."""
+    """Every measure that these predictions allow, and that needs no options."""
     return {
         name: measure(predictions)
-        for name, measure in measures_for(not predictions.n_classes).items()
+        for name, measure in MEASURES.items()
+        if (measure.needs == "numbers") == (not predictions.n_classes) and not measure.options
         if predictions.probabilities is not None or not measure.needs_scores
     }
 
@@ -281,12 +271,12 @@ def log_loss(p: Predictions) -> float:
 
 @_measure("MAE", "numbers", "low")
 def mae(p: Predictions) -> float:
-    return metrics.mean_absolute_error(p.truth, p.predicted, sample_weight=p.weights)
+    return p.mean(np.abs(p.truth - p.predicted))
 
 
 @_measure("MSE", "numbers", "low")
 def mse(p: Predictions) -> float:
-    return metrics.mean_squared_error(p.truth, p.predicted, sample_weight=p.weights)
+    return p.mean((p.truth - p.predicted) ** 2)
 
 
 @_measure("RMSE", "numbers", "low")

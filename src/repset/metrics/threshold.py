@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from repset.arrays import Floats
-from repset.metrics.curves import Curve
 from repset.metrics.measures import Measure, find_measure
-from repset.metrics.predictions import Predictions
+from repset.metrics.predictions import Curve, Predictions
 
 QUANTILES = np.linspace(0, 1, 26)
 POWERS = np.linspace(0, 1.5, 16)

@@ -122,7 +122,7 @@ def rejoin(flow: Flow, node: int) -> None:
 
 
 @step
-def with_table(tree: Tree, flow: Flow, node: int, root: int) -> int:
+def next_node(tree: Tree, flow: Flow, node: int, root: int) -> int:
     """The node to enter after this leaf, or -1 at the end of the subtree under `root`."""
     while node != root and is_last_child(tree, node):
         node = tree.parent[node]

@@ -15,8 +15,8 @@ from repset.classifiers.c45.flow import (
     divide,
     enter,
     new_flow,
+    next_node,
     rejoin,
-    with_table,
 )
 from repset.classifiers.c45.tree import (
     EFFORT,
@@ -174,7 +174,7 @@ def _send_all(sample: Sample, tree: Tree, flow: Flow, counts: Floats, child: int
             node = tree.first_child[node]
         else:
             count(sample, flow, node, counts)
-            node = with_table(tree, flow, node, child)
+            node = next_node(tree, flow, node, child)
     return True
 
 

@@ -11,7 +11,7 @@ from repset.arrays import Floats, Mask
 from repset.evaluation.figures import number
 from repset.evaluation.results import Evaluation
 from repset.evaluation.verdict import CHANCE, NONE, RANDOM_CUT, THRESHOLD, Outcome
-from repset.metrics.ranking import Ranking
+from repset.metrics.significance import Ranking
 from repset.report.plots.style import (
     COLORS,
     DASHES,

@@ -47,6 +47,10 @@ class HeldOut:
         _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
         self._leaders, self.units = np.unique(firsts[codes], return_inverse=True)
 
+    def by_all(self, target: Target, shrinkages: tuple[float, ...]) -> list[Floats]:
+        """Outputs × rows for each of the forest's shrinkages, and for each other model."""
+        return [*self.by_forest(target, shrinkages), *self._by_models(target)]
+
     def by_forest(self, target: Target, shrinkages: tuple[float, ...]) -> Floats:
         """For each shrinkage, outputs × rows: the classes' probabilities, or one number.
 
@@ -73,7 +77,7 @@ class HeldOut:
         totals: Any = sum(in_chunks(grow, n_rounds, size, threads, "Growing a forest"))
         return np.ascontiguousarray(totals.transpose(1, 2, 0)) / n_rounds
 
-    def by_models(self, target: Target) -> list[Floats]:
+    def _by_models(self, target: Target) -> list[Floats]:
         """Outputs × rows, by a linear model and, where it is affordable, by a small booster."""
         from sklearn import ensemble, linear_model, pipeline, preprocessing
 

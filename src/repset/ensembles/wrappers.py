@@ -1,25 +1,95 @@
-"""Decisions by least expected cost: when predicting, or built into the training labels."""
+"""Models around one classifier, which resample its rows or weigh the costs of its mistakes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
-from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from sklearn.base import clone
 
 from repset.arrays import Floats, Ints
-from repset.crossval import fit_calibrated, fit_model
-from repset.crossval.weights import class_totals
-from repset.ensembles.base import Homogeneous, Wrapper, bootstrap, rounds
+from repset.classifiers.base import Classifier
+from repset.crossval import Model, fit_calibrated, fit_model
+from repset.crossval.trial import resample_for_training
+from repset.crossval.weights import class_totals, repeated_by_weight, weight_keyword
+from repset.ensembles.base import Homogeneous, Wrapper, class_members, draw_within, rounds
 from repset.errors import InputError, listing, warn
 from repset.parameters import Count
+from repset.sampler.foreign import Step, as_given, as_sampler
 from repset.tables import Data, Table, target_of
 from repset.tables.target import is_pandas
 
 Costs: TypeAlias = Literal["balanced"] | Mapping[Any, float] | Sequence[Any]
 
 
-class LeastCost(Wrapper):
+class SingleModel(Wrapper):
+    """A classifier that answers through one fitted model."""
+
+    def _use(self, model: Model) -> None:
+        self._model, self.estimator_ = model, model.estimator
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self._model.is_calibrated
+
+    def _probabilities(self, table: Table) -> Floats:
+        return self._model.probabilities(table)
+
+    def class_codes(self, table: Table, probabilities: Floats | None = None) -> Ints:
+        return self._model.class_codes(table, probabilities)
+
+
+class Resampled(SingleModel):
+    """Resample the training rows, then fit a classifier. Rows to predict are never resampled.
+
+    >>> from repset import C45Classifier, RandomOverSampler
+    >>> X, y = [[1], [2], [3], [4], [9]], ["no", "no", "no", "no", "yes"]
+    >>> Resampled(RandomOverSampler(), C45Classifier()).fit(X, y).predict([[9]]).tolist()
+    ['yes']
+
+    Args:
+        sampler: Anything with `fit_resample`, or None for no resampling.
+        estimator: Any classifier. If it takes no weights and the sampler gives some, it gets each
+            row repeated in proportion to its weight.
+        correct_priors: Whether to bring probabilities, and so predictions, back to the class
+            shares before resampling (Saerens et al. 2002). That is exact only for random sampling.
+
+    Attributes:
+        sampler_: The fitted sampler, with its record.
+        estimator_: The fitted classifier.
+    """
+
+    sampler: Step = field(kw_only=False)
+    estimator: Any = field(kw_only=False)
+    correct_priors: bool = False
+
+    def _fit(self, data: Data) -> None:
+        sampler, before = as_sampler(clone(self.sampler, safe=False)), class_totals(data)
+        rows = data
+        if sampler is not None and np.count_nonzero(before) > 1:
+            rows = resample_for_training(sampler, data)
+        self.sampler_ = as_given(sampler)
+        if data.weights is None and rows.weights is not None and not weight_keyword(self.estimator):
+            rows = repeated_by_weight(rows)
+        fit = fit_calibrated if self.correct_priors else fit_model
+        self._use(fit(self.estimator, rows, fit_params=self._fit_params))
+        after = class_totals(rows)
+        self._correction = np.divide(before, after, out=np.ones_like(before), where=after > 0)
+
+    def _probabilities(self, table: Table) -> Floats:
+        probabilities = self._model.probabilities(table)
+        if not self.correct_priors:
+            return probabilities
+        corrected = probabilities * self._correction
+        return corrected / corrected.sum(axis=1, keepdims=True)
+
+    def class_codes(self, table: Table, probabilities: Floats | None = None) -> Ints:
+        if self.correct_priors:
+            return Classifier.class_codes(self, table, probabilities)
+        return super().class_codes(table, probabilities)
+
+
+class LeastCost(SingleModel):
     """Predict the class with the least expected cost (Elkan 2001). Probabilities stay as they are.
 
     >>> from sklearn.dummy import DummyClassifier
@@ -43,11 +113,7 @@ class LeastCost(Wrapper):
 
     def _fit(self, data: Data) -> None:
         self.costs_ = cost_matrix(self.costs, data)
-        self._model = fit_calibrated(self.estimator, data, fit_params=self._fit_params)
-        self.estimator_ = self._model.estimator
-
-    def _probabilities(self, table: Table) -> Floats:
-        return self._model.probabilities(table)
+        self._use(fit_calibrated(self.estimator, data, fit_params=self._fit_params))
 
     def class_codes(self, table: Table, probabilities: Floats | None = None) -> Ints:
         known = self.predict_proba(table) if probabilities is None else probabilities
@@ -58,7 +124,7 @@ class LeastCost(Wrapper):
         return self.predict_proba(X) @ self.costs_
 
 
-class MetaCost(Homogeneous):
+class MetaCost(SingleModel, Homogeneous):
     """Relabel the training rows by least expected cost, then fit one model (Domingos 1999).
 
     Args:
@@ -78,9 +144,10 @@ class MetaCost(Homogeneous):
     def _grow(self, data: Data, rng: np.random.Generator) -> None:
         self.costs_, target = cost_matrix(self.costs, data), target_of(data)
         probabilities = np.zeros((len(data), len(self.classes_)))
-        fit = partial(fit_model, self._member(), rng=rng, fit_params=self._fit_params)
+        classes = class_members(data)
         for _ in rounds(self.n_estimators):
-            model = fit(bootstrap(data, rng))
+            bag = np.concatenate(draw_within(classes, map(len, classes), rng))
+            model = self._fit_member(data.take(bag), rng)
             if model.is_calibrated:
                 probabilities += model.probabilities(data.table)
             else:  # it votes, as in the paper
@@ -91,14 +158,7 @@ class MetaCost(Homogeneous):
             warn(
                 f"At these costs no row is best labelled {listing(lost)}, so it is never predicted."
             )
-        self._model = fit(replace(data, target=relabelled))
-        self.estimator_ = self._model.estimator
-
-    def _probabilities(self, table: Table) -> Floats:
-        return self._model.probabilities(table)
-
-    def class_codes(self, table: Table, probabilities: Floats | None = None) -> Ints:
-        return self._model.class_codes(table, probabilities)
+        self._use(self._fit_member(replace(data, target=relabelled), rng))
 
 
 def cost_matrix(costs: Any, data: Data) -> Floats:

@@ -14,11 +14,10 @@ from sklearn.base import clone
 
 from repset.arrays import Floats
 from repset.counting import odd_root
-from repset.crossval.folds import Fold
+from repset.crossval.folds import Fold, inner_folds
 from repset.crossval.label_model import LabelModel
 from repset.crossval.model import Model, fit_model
 from repset.crossval.runner import fit_calibrated, run_folds
-from repset.crossval.tuning import cutoffs_out_of_bag, has_bags, inner_folds
 from repset.crossval.weights import by_rarity, with_even_classes
 from repset.errors import InputError, RepsetWarning
 from repset.metrics.measures import Measure
@@ -33,6 +32,10 @@ from repset.tables import Data, TargetKind, target_of
 MIN_THREADED_ROWS = 1_000
 THREADED = ("QuickForest", "RandomForest", "LGBM", "XGB")  # the starts of class names
 FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+
+MIN_TREES = 30  # with fewer, some row is likely to be in every bag
+# A third of the trees vote too coarsely for a rarer class's threshold, or a limit on false alarms.
+MIN_SHARE, MIN_ROWS = 0.05, 30
 
 
 @dataclass(frozen=True)
@@ -143,19 +146,20 @@ class Trial:
     def _fit(self, estimator: Any, train: Data, fold: Fold) -> Model | LabelModel:
         """Every candidate's model gets the fold's seed, so that they differ in their rows alone."""
         rng = np.random.default_rng([*fold.seed, 2])
-        is_threaded = type(estimator).__name__.startswith(THREADED)
-        if not is_threaded or getattr(estimator, "n_jobs", 1) is not None:
-            return self._fitted(estimator, train, rng)
-        threads = 1 if parent_process() or len(train) < MIN_THREADED_ROWS else self.threads
-        model = self._fitted(clone(estimator).set_params(n_jobs=threads), train, rng)
-        model.estimator.set_params(n_jobs=1)  # threads would add up a forest's votes in any order
-        return model
-
-    def _fitted(self, estimator: Any, train: Data, rng: np.random.Generator) -> Model | LabelModel:
+        has_default_jobs = getattr(estimator, "n_jobs", 1) is None
+        is_threaded = has_default_jobs and type(estimator).__name__.startswith(THREADED)
+        if is_threaded:
+            threads = 1 if parent_process() or len(train) < MIN_THREADED_ROWS else self.threads
+            estimator = clone(estimator).set_params(n_jobs=threads)
+        model: Model | LabelModel
         if target_of(train).kind is TargetKind.LABELS:
-            return LabelModel(estimator, train, rng, self.calibrates)
-        fit = fit_calibrated if self.calibrates else fit_model
-        return fit(estimator, train, rng, labelled=False)
+            model = LabelModel(estimator, train, rng, self.calibrates)
+        else:
+            fit = fit_calibrated if self.calibrates else fit_model
+            model = fit(estimator, train, rng, labelled=False)
+        if is_threaded:  # threads would add up a forest's votes in any order
+            model.estimator.set_params(n_jobs=1)
+        return model
 
     def _predict(self, model: Model | LabelModel, test: Data) -> Predictions:
         return replace(model.predict(test), positive=self.positive)
@@ -171,23 +175,34 @@ class Trial:
         fitted = clone(estimator).set_params(oob_score=True) if in_bags else estimator
         model = self._fit(fitted, train, fold)
         fit_seconds = time.perf_counter() - start
-        tested, cutoffs = self._predict(model, test), None
+        tested = self._predict(model, test)
         if measure is None:
-            pass
+            cutoffs = None
         elif _is_constant(tested) and _is_constant(model.predict(train)):  # no threshold parts them
             cutoffs = np.full(tested.n_classes, 0.5 if tested.has_labels else 1 / tested.n_classes)
         elif in_bags:
-            cutoffs = cutoffs_out_of_bag(model.estimator, train, measure, self.positive)
+            shares, truth = model.estimator.oob_decision_function_, target_of(train).values
+            unseen = Predictions(truth, shares.argmax(axis=1), shares, tested.n_classes)
+            cutoffs = tuned_cutoffs(replace(unseen, positive=self.positive), measure)
         else:
             del model  # a forest can be large, and tuning grows more
             cutoffs = self._cutoffs(estimator, given, measure, fold)
         return FoldResult(tested, cutoffs, len(train), fit_seconds=fit_seconds)
 
     def _tunes_in_bags(self, estimator: Any, train: Data) -> bool:
-        """A third of the trees vote too coarsely to keep a limit on false alarms."""
-        assert self.candidate.tunes is not None
-        has_limit = sets_threshold(self.candidate.tunes, self.positive)
-        return not has_limit and not self.users_folds and has_bags(estimator, train)
+        """Whether the rows out of a forest's bags serve as well as those of inner folds."""
+        target, measure = target_of(train), self.candidate.tunes
+        return (
+            type(estimator).__name__ in ("QuickForestClassifier", "RandomForestClassifier")
+            and estimator.bootstrap
+            and estimator.class_weight is None
+            and estimator.n_estimators >= MIN_TREES
+            and not self.users_folds
+            and all(part is None for part in (train.groups, train.time, train.weights))
+            and target.kind is TargetKind.CLASSES
+            and bool(target.counts.min() >= max(MIN_SHARE * len(train), MIN_ROWS))
+            and not (measure and sets_threshold(measure, self.positive))
+        )
 
     def _cutoffs(self, estimator: Any, train: Data, measure: Measure, fold: Fold) -> Floats:
         """Cutoffs from folds inside the training rows; with too few rows, the classes' shares."""
