@@ -70,9 +70,8 @@ class StoredValues:
         """The values of some features."""
         if self._are_plain_columns:
             return StoredValues([self._values[place] for place in places])
-        return StoredValues(
-            self.matrix[:, places] if self.is_sparse else self.matrix.take(places, 1)
-        )
+        matrix = self.matrix
+        return StoredValues(matrix[:, places] if self.is_sparse else matrix.take(places, axis=1))
 
     def are_measurable(self, features: Sequence[Column]) -> bool:
         """Whether no value is larger than `LARGEST`."""

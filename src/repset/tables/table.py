@@ -100,12 +100,12 @@ class Table:
             return self.values
         if not self.new.shape[0]:
             return self.source.matrix if self.is_whole else self.source.matrix[self.origin]
-        return self._stacked([self.source.matrix, self.new])[
-            np.where(self.computed, self.rows, self.origin)
-        ]
+        both = self._stacked([self.source.matrix, self.new])
+        return both[np.where(self.computed, self.rows, self.origin)]
 
     @property
     def made(self) -> Mask:
+        """The synthetic rows."""
         return self.computed | (self.rows == _COPY)
 
     @property
@@ -215,14 +215,16 @@ class Table:
                 return X
             X = X.to_native()
         container = open_container(X)
-        schema, codes, texts = self.schema.matched(self.container, container), {}, []
-        for column in schema.with_role(Role.FEATURE) if schema.is_text.any() else ():
+        schema = self.schema.matched(self.container, container)
+        if not schema.is_text.any():
+            return Table.read(container, schema)
+        codes, texts = {}, []
+        for column in schema.with_role(Role.FEATURE):
             if column.kind is Kind.TEXT:  # unlike a new category, a new text still says something
-                unseen, codes[column.position] = column.read_levels(
-                    container.cells(column.position)
-                )
+                cells = container.cells(column.position)
+                unseen, codes[column.position] = column.read_levels(cells)
                 texts.append(replace(column, levels=(*column.levels, *unseen.to_pylist())))
-        return Table.read(container, schema.replacing(texts) if texts else schema, codes)
+        return Table.read(container, schema.replacing(texts), codes)
 
     def hashes(self) -> Hashes:
         """A hash of each row's features, the same in every run and container. It is read-only."""
