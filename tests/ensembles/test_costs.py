@@ -43,5 +43,6 @@ def test_metacost_relabels_rows_whose_risk_is_worth_the_cost():
         assert not MetaCost(LogisticRegression(), {}, random_state=0).fit(X, y).predict(X).any()
 
 
-def test_metacost_does_not_pass_off_scores_as_probabilities(line):
-    assert not MetaCost(LinearSVC(), n_estimators=2, random_state=0).fit(*line).is_calibrated
+def test_metacost_does_not_pass_off_scores_as_probabilities():
+    X = np.repeat([0.0, 1.0], 10)[:, None]
+    assert not MetaCost(LinearSVC(), n_estimators=2).fit(X, X[:, 0] > 0).is_calibrated

@@ -120,17 +120,7 @@ def audit(
         sheet: The Excel sheet, by name or number.
         header: Whether a file's first row names the columns.
     """
-    options = ReadOptions(
-        ignore=ignore,
-        categorical=categorical,
-        numeric=numeric,
-        decimal=decimal,
-        day_first=day_first,
-        encoding=encoding,
-        separator=separator,
-        sheet=sheet,
-        header=header,
-    )
+    options = ReadOptions.among(locals())
     dataset = read_dataset(
         X,
         y,

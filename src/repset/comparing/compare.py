@@ -131,13 +131,7 @@ def compare(
     """
     check_alpha(alpha)
     rng = generator(random_state)
-    options = ReadOptions(
-        ignore=ignore,
-        categorical=categorical,
-        numeric=numeric,
-        decimal=decimal,
-        day_first=day_first,
-    )
+    options = ReadOptions.among(locals())
     table, n_first = stack((a, b), names, options)
     # Shuffled from canonical order, so that the first rows of a side are a sample of it.
     sides = [

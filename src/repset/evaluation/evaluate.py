@@ -98,17 +98,7 @@ def evaluate(
     settings = RunSettings(
         model, measure, methods, keep, folds, repeats, budget, random_state, n_jobs
     )
-    options = ReadOptions(
-        ignore=ignore,
-        categorical=categorical,
-        numeric=numeric,
-        decimal=decimal,
-        day_first=day_first,
-        encoding=encoding,
-        separator=separator,
-        sheet=sheet,
-        header=header,
-    )
+    options = ReadOptions.among(locals())
     dataset = read_dataset(
         X,
         y,

@@ -91,17 +91,7 @@ def benchmark(
     """
     check_folds(folds, repeats, random_state)
     chosen = _measures(measures)
-    options = ReadOptions(
-        ignore=ignore,
-        categorical=categorical,
-        numeric=numeric,
-        decimal=decimal,
-        day_first=day_first,
-        encoding=encoding,
-        separator=separator,
-        sheet=sheet,
-        header=header,
-    )
+    options = ReadOptions.among(locals())
     accepted = TargetKind.NUMBER if chosen[0].needs == "numbers" else TargetKind.CLASSES
     tuned_for = next((each for each in chosen if not each.needs_scores), chosen[0])
     given = [NONE, *DEFAULT_METHODS["skewed"]] if methods is None else methods

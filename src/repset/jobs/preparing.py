@@ -104,17 +104,7 @@ def prepare(
     settings = RunSettings(
         model, measure, methods, keep, folds, repeats, budget, random_state, n_jobs
     )
-    options = ReadOptions(
-        ignore=ignore,
-        categorical=categorical,
-        numeric=numeric,
-        decimal=decimal,
-        day_first=day_first,
-        encoding=encoding,
-        separator=separator,
-        sheet=sheet,
-        header=header,
-    )
+    options = ReadOptions.among(locals())
     row_options = {
         "groups": groups,
         "time": time,
