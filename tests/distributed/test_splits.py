@@ -11,8 +11,8 @@ import pytest
 import repset
 from repset import InputError, RepsetWarning
 from repset.distributed import split
+from repset.distributed.splits import find_cuts
 from repset.distributed.tasks import task
-from repset.distributed.times import find_cuts
 from repset.splitting.by_time import time_cuts
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
@@ -41,7 +41,7 @@ def at_any_size(request, monkeypatch):
     if request.param == "sampled":
         monkeypatch.setattr("repset.distributed.partitions.SAMPLE_CELLS", 2500)
         monkeypatch.setattr("repset.distributed.groups.BUCKET_PAIRS", 400)
-        monkeypatch.setattr("repset.distributed.times.N_STRETCHES", 30)
+        monkeypatch.setattr("repset.distributed.splits.N_STRETCHES", 30)
 
 
 def parts_of(table, *arguments, **options):
@@ -76,7 +76,7 @@ def test_a_split_by_time_has_the_rows_of_one_machine(run, store, drifting, optio
 
 
 def test_the_cuts_are_those_of_all_instants(monkeypatch):
-    monkeypatch.setattr("repset.distributed.times.N_STRETCHES", 20)
+    monkeypatch.setattr("repset.distributed.splits.N_STRETCHES", 20)
     rng = np.random.default_rng(0)
     for _ in range(25):
         times = rng.choice([-1, 1]) * rng.zipf(rng.uniform(1.1, 2.5), 600).astype(float)
@@ -196,3 +196,21 @@ def test_copies_that_differ_in_a_stamp_stay_together(table):
     table["loaded"] = pd.date_range("2024", periods=N_ROWS, freq="min")
     parts, _ = parts_of(table, "y")
     assert (divided(parts, "a", "b"), has_usual_sizes(parts)) == (0, True)
+
+
+def test_a_sample_of_some_columns_finds_what_all_of_them_show(run, store, table, monkeypatch):
+    monkeypatch.setattr("repset.distributed.partitions.SAMPLE_CELLS", 8000)
+    rng = np.random.default_rng(3)
+    table = pd.DataFrame(rng.normal(size=(N_ROWS, 9))).add_prefix("x").join(table)
+    table["timestamp"] = 1.7e9 + 60.0 * table.index
+    table["user_id"] = table.index // 2 * 1.0
+    store(table.assign(y=rng.random(N_ROWS) < table.index / N_ROWS))
+    found = run("split", "--ignore", "x1")["leaks"]
+    assert [leak["columns"] for leak in found] == [["user_id"], ["timestamp"]]
+    # Rows that are equal in all but one column are no copies.
+    table = pd.concat([table, table]).drop(columns=["timestamp", "user_id", "row_id"])
+    store(table.assign(x7=rng.normal(size=2 * N_ROWS)))
+    assert run("split", "--force")["leaks"] == []
+    assert [leak["kind"] for leak in run("split", "--force", "--ignore", "x7")["leaks"]] == [
+        "copies"
+    ]

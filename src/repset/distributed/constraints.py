@@ -9,25 +9,27 @@ from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from repset.arrays import Ints
+from repset.arrays import Floats, Ints
 from repset.counting import copy_numbers
-from repset.distributed.folders import UNNAMED_INDEX
+from repset.distributed.folders import UNNAMED_INDEX, ParquetPartitions
 from repset.distributed.groups import Grouping, column_keys, row_keys
+from repset.distributed.partitions import cells_of
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.tasks import Task, count_equal, each, fetch, keep
-from repset.distributed.times import read_times
+from repset.distributed.tasks import Task, count_equal, each, fetch, keep, shared
 from repset.errors import InputError, unnumbered_rows, warn
 from repset.options import Names
 from repset.splitting import Splitter
 from repset.splitting.base import settle
 from repset.splitting.copies import copy_codes
-from repset.splitting.leaks import Leak, group_leak, may_join, time_leak
+from repset.splitting.leaks import Leak, group_leak, is_named_like_time, may_join, time_leak
 from repset.tables import Column, Data, Kind, Role, Table, TargetKind
+from repset.tables.containers import Container
 from repset.tables.data import is_declined, read_data
-from repset.tables.grouping import combinations
 from repset.tables.hashing import Hashes
 from repset.tables.naming import as_list, find_column, split_at_commas
+from repset.tables.roles import is_named_like_id
 from repset.tables.side_columns import find_side_column, side_columns
 from repset.tables.time import Gap, Time
 
@@ -66,7 +68,7 @@ def find_constraints(
     names = request.group_names(partitions.names + partitions.index_levels)
     positions = (partitions.names.index(name) for name in names if name in partitions.names)
     rows.overrides.roles.update(dict.fromkeys(positions, Role.GROUP))
-    sample = rows.read(partitions.sample())
+    sample = rows.read(partitions.sample(columns=_columns_to_sample(rows, request)))
     with unnumbered_rows():
         named = names or request.groups
         sample = read_data(
@@ -76,25 +78,48 @@ def find_constraints(
     found = settle(sample, method, request.gap, group_copies=request.group_copies)
 
     groups = _named_groups(rows, names)
-    features = sample.table.schema.with_role(Role.FEATURE)
     if request.guards and not is_declined(request.groups):
         for name in _entities(rows, sample, found.leaks):
             entities = Grouping.of(column_keys(partitions, name, may_be_missing=True))
             groups = _joined(groups, entities, name, len(rows), leaks)
-        if request.group_copies is None and (copies := _copies(rows, sample, features)):
+        if request.group_copies is None and (copies := _copies(rows, sample)):
             groups = _joined(groups, copies, None, len(rows), leaks)
     if splitter.group_copies:
-        copies = Grouping.of(row_keys(partitions, features))
+        copies = Grouping.of(row_keys(partitions, _features(rows, sample)))
         groups = copies if groups is None else _linked(groups, copies)
     if (time := found.data.time) is None:
         return Constraints(groups, None, tuple(leaks))
 
     column = find_side_column(str(time.name), sample.table).reading[0]
-    times = read_times(partitions, column, may_be_missing=sample.time is None)
+    may_be_missing = sample.time is None
+    times = keep(partitions.map(_times, shared(column), may_be_missing, columns=[column.name]))
     if any(leak.kind == "time" for leak in found.leaks):
         undated = count_equal(times, -np.inf)
         leaks.append(time_leak(column.name, len(rows) - undated, undated))
     return Constraints(groups, (time, times), tuple(leaks))
+
+
+def _columns_to_sample(rows: PartitionedRows, request: SplitRequest) -> list[str]:
+    """In large files, all but most of the floats that can be neither an entity nor the time."""
+    partitions = rows.partitions
+    is_large = isinstance(partitions, ParquetPartitions) and partitions.sample_size < len(rows)
+    if not is_large or not (request.time is None or is_declined(request.time)):
+        return []
+    plain = [
+        field.name
+        for at, field in enumerate(partitions.empty.schema)
+        if pa.types.is_floating(field.type) and at not in rows.overrides.roles
+        if not is_named_like_id(field.name) and not is_named_like_time(field.name)
+    ]
+    skipped = set(plain) - set(plain[:: len(plain) // (N_VARIED + 1) + 1])
+    return [name for name in partitions.names if name not in skipped]
+
+
+def _features(rows: PartitionedRows, sample: Data) -> tuple[Column, ...]:
+    """Those of the whole table, though the sample may have only some of its columns."""
+    if sample.table.container.n_columns < rows.n_columns:
+        sample = rows.read(rows.partitions.sample())
+    return sample.table.schema.with_role(Role.FEATURE)
 
 
 def _named_groups(rows: PartitionedRows, names: list[str]) -> Grouping | None:
@@ -143,14 +168,15 @@ def _joined(
     return joined if fits else groups
 
 
-def _copies(rows: PartitionedRows, sample: Data, features: Sequence[Column]) -> Grouping | None:
+def _copies(rows: PartitionedRows, sample: Data) -> Grouping | None:
     """Identical rows, or rows that differ only in dates, if chance does not explain them."""
     partitions = rows.partitions
-    undated = [column for column in features if column.kind is not Kind.DATE]
-    # In most tables a few columns tell all rows apart, so that the others need not be read.
-    varied = _most_varied(undated, sample)
-    if 0 < len(varied) < len(undated) and _repeating(row_keys(partitions, varied), rows) is None:
+    # In most tables a few floats tell all rows apart, so that the other columns need not be read.
+    varied = _varied_floats(sample.table)
+    if varied and _repeating(row_keys(partitions, varied), rows) is None:
         return None
+    features = _features(rows, sample)
+    undated = [column for column in features if column.kind is not Kind.DATE]
     for columns in [undated, features] if 0 < len(undated) < len(features) else [features]:
         keys = keep(row_keys(partitions, columns))
         if (ids := _repeating(keys, rows)) is None:
@@ -163,11 +189,12 @@ def _copies(rows: PartitionedRows, sample: Data, features: Sequence[Column]) -> 
     return None
 
 
-def _most_varied(columns: Sequence[Column], sample: Data) -> list[Column]:
-    def n_distinct(column: Column) -> int:
-        return len(sample.table.container.cells(column.position)[:FIRST_LOOK].unique())
-
-    return nlargest(N_VARIED, (c for c in columns if c.kind is not Kind.VECTOR), key=n_distinct)
+def _varied_floats(table: Table) -> list[Column]:
+    numbers = (c for c in table.schema.with_role(Role.FEATURE) if c.kind is Kind.NUMBER)
+    cells = {column.position: table.container.cells(column.position) for column in numbers}
+    floats = [at for at, own in cells.items() if pa.types.is_floating(own.type)]
+    varied = nlargest(N_VARIED, floats, key=lambda at: len(cells[at][:FIRST_LOOK].unique()))
+    return [table.columns[at] for at in varied]
 
 
 def _repeating(keys: list[Task], rows: PartitionedRows) -> Ints | None:
@@ -179,10 +206,9 @@ def _repeating(keys: list[Task], rows: PartitionedRows) -> Ints | None:
 
 
 def _are_exact(codes: Ints, table: Table) -> bool:
-    return bool(
-        combinations([codes, np.unique(table.hashes(), return_inverse=True)[1]]).max()
-        == codes.max()
-    )
+    """Whether the rows that share a code are identical."""
+    firsts, hashes = np.unique(codes, return_index=True)[1], table.hashes()
+    return bool((hashes == hashes[firsts[codes]]).all())
 
 
 def _lowest(keys: Hashes, first: int, share: float) -> tuple[Ints, Hashes]:
@@ -190,3 +216,13 @@ def _lowest(keys: Hashes, first: int, share: float) -> tuple[Ints, Hashes]:
     rows = np.flatnonzero(keys <= share * 2.0**64)
     rows = rows[copy_numbers(keys[rows]) <= share * len(keys) + 1]
     return first + rows, keys[rows]
+
+
+def _times(partition: Container, column: Column, may_be_missing: bool) -> Floats:
+    """Each row's instant, or minus infinity for an undated row."""
+    cells = cells_of(partition, column.name)
+    with unnumbered_rows():
+        times = column.read(cells) if cells.null_count < len(cells) else np.full(len(cells), np.nan)
+    if not may_be_missing and not np.isfinite(times).all():
+        raise InputError("The time is missing. Fill or remove such rows.")
+    return np.where(np.isnan(times), -np.inf, times)

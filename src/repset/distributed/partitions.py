@@ -68,10 +68,10 @@ class Partitions(ABC):
             (part - first).astype(np.int32) for part, first in zip(own, self.firsts, strict=True)
         ]
 
-    def take(self, ids: Ints) -> Container:
-        """The rows of these ascending ids, in this process."""
+    def take(self, ids: Ints, columns: Sequence[str] = ()) -> Container:
+        """The rows of these ascending ids, in this process, with `columns` as in `map`."""
         positions = self.positions(ids)
-        parts = zip(self.map(_rows_at, positions), positions, strict=True)
+        parts = zip(self.map(_rows_at, positions, columns=columns), positions, strict=True)
         return concatenated(fetch([part for part, own in parts if len(own)], "Gathering rows"))
 
     def regrouped(self, tables: list[Task]) -> list[Task]:
@@ -87,11 +87,11 @@ class Partitions(ABC):
     def sample_size(self) -> int:
         return min(self.n_rows, SAMPLE_ROWS, SAMPLE_CELLS // len(self.names))
 
-    def sample(self, most: int = SAMPLE_ROWS) -> Container:
+    def sample(self, most: int = SAMPLE_ROWS, columns: Sequence[str] = ()) -> Container:
         """Random rows, which are the same in every run. A small table is its own sample."""
         size = min(most, self.sample_size)
         ids = np.random.default_rng(0).choice(self.n_rows, size, replace=False)
-        return self.take(np.sort(ids))
+        return self.take(np.sort(ids), columns)
 
 
 class HeldPartitions(Partitions):

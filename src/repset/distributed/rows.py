@@ -161,13 +161,22 @@ class PartitionedRows(ClassCounts):
         """Rows that were gathered, such as a sample, read on their own or `like` others."""
         with unnumbered_rows():
             if like is None:
-                table = read_container(rows, self.overrides, self._options)
+                table = read_container(rows, self._overrides_in(rows), self._options)
             else:
                 table = like.read_like(rows.data)
             if self.target_name is None:
                 return Data(table)
             values = self._read_cells(cells_of(rows, self.target_name))
         return Data(table, target_with(self.target, values))
+
+    def _overrides_in(self, rows: Container) -> Overrides:
+        """By the positions of the columns that were gathered."""
+        places = {name: at for at, name in enumerate(rows.labels)}
+        moved = {at: places[n] for at, n in enumerate(self.partitions.names) if n in places}
+        return Overrides(
+            {moved[at]: kind for at, kind in self.overrides.kinds.items() if at in moved},
+            {moved[at]: role for at, role in self.overrides.roles.items() if at in moved},
+        )
 
     @property
     def reading(self) -> "Reading":

@@ -56,7 +56,7 @@ def synthetic_blocks(sampler: SMOTE, rows: PartitionedRows) -> Iterator[Syntheti
         ids = task(np.concatenate, each(_ids, rows.labels, label, firsts))
         for bases, n_rows in _blocks(int(rows.counts[label]), count):
             seed = int(rng.integers(2**63))
-            made = task(_make, members, ids, reading, space, bases, k, n_rows, seed)
+            made = task(_make_block, members, ids, reading, space, bases, k, n_rows, seed)
             counts = n_rows * (np.arange(len(rows.counts)) == label)
             yield SyntheticBlock(made.rows, made.record, counts)
 
@@ -88,7 +88,7 @@ def _ids(labels: Ints, label: int, first: int) -> Ints:
     return first + np.flatnonzero(labels == label)
 
 
-def _make(
+def _make_block(
     members: Any,
     ids: Ints,
     reading: Reading,

@@ -7,26 +7,26 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Ints
+from repset.arrays import Floats, Ints, Mask
 from repset.counting import apportion
 from repset.distributed.constraints import SplitRequest, find_constraints
 from repset.distributed.draws import deal
 from repset.distributed.groups import Bucket, Grouping, by_group
 from repset.distributed.rows import PartitionedRows
-from repset.distributed.tasks import Task, count_equal, each, fetch, keep, merged
-from repset.distributed.times import find_cuts
+from repset.distributed.tasks import Task, count_equal, each, fetch, keep, merged, shared
 from repset.errors import InputError, counted
 from repset.parameters import draw_seed, generator
 from repset.splitting import Plan, Splitter
 from repset.splitting.at_random import MAX_BANDS, RandomSplit, StratifiedSplit
 from repset.splitting.base import warn_of_absent_classes
-from repset.splitting.by_time import check_has_rows, home_parts, parts_at, time_notes
+from repset.splitting.by_time import check_has_rows, home_parts, parts_at, time_cuts, time_notes
 from repset.splitting.groups import deal_groups, even_out, main_classes
 from repset.splitting.leaks import Leak
 from repset.splitting.partition import UNUSED
 from repset.tables.time import Time
 
 BAND_SAMPLE_ROWS = 100_000
+N_STRETCHES = 4000
 
 
 class PartitionedSplit(NamedTuple):
@@ -128,3 +128,43 @@ def _tally(labels: Ints, parts: Ints, shape: tuple[int, int]) -> Ints:
 def _record(parts: Ints, first: int, names: tuple[str, ...]) -> pa.Table:
     named = pa.array([*names, "unused"]).take(np.where(parts == UNUSED, len(names), parts))
     return pa.table({"row": first + np.arange(len(parts)), "part": named})
+
+
+class Instants(NamedTuple):
+    """Distinct times in ascending order, and the rows at each."""
+
+    times: Floats
+    counts: Ints
+
+
+def find_cuts(times: list[Task], sizes: Ints) -> Floats:
+    """`time_cuts` of all instants, without gathering them: only those near a cut matter.
+
+    The others are counted by stretches, each as if it were its first instant.
+    """
+    step = int(sizes.sum()) // N_STRETCHES + 1
+    starts = merged(_merge_instants, each(_sampled_instants, times, step), "Reading times").times
+    edges = shared(starts)
+    stretches = merged(_merge_instants, each(_coarse_instants, times, edges), "Counting")
+    at_cuts = np.searchsorted(stretches.counts.cumsum(), sizes.cumsum()[:-1])
+    # A cut moves by one instant at most for each part that would otherwise be empty.
+    near = (at_cuts[:, None] + np.arange(-len(sizes), len(sizes) + 1)).ravel()
+    exact = edges, shared(np.isin(np.arange(len(starts)), near))
+    instants = merged(_merge_instants, each(_coarse_instants, times, *exact), "Finding the cuts")
+    return time_cuts(instants.times, instants.counts, sizes)
+
+
+def _sampled_instants(times: Floats, step: int) -> Instants:
+    return Instants(*np.unique(np.sort(times)[::step], return_counts=True))
+
+
+def _coarse_instants(times: Floats, starts: Floats, is_exact: Mask | None = None) -> Instants:
+    stretches = np.searchsorted(starts, times := np.sort(times), side="right") - 1
+    keeps_own = False if is_exact is None else is_exact[stretches]
+    return Instants(*np.unique(np.where(keeps_own, times, starts[stretches]), return_counts=True))
+
+
+def _merge_instants(parts: list[Instants]) -> Instants:
+    every, counts = map(np.concatenate, zip(*parts, strict=True))
+    times, places = np.unique(every, return_inverse=True)
+    return Instants(times, np.bincount(places, counts).astype(np.int64))
