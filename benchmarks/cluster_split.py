@@ -41,7 +41,7 @@ def main():
             pq.write_table(table, source / f"{start}.parquet")
         split = "split", source, "--target", "class", "--out", Path(place, "out"), "--force"
         for options in ((), ("--method", "stratified")):
-            best = min(cpu_seconds(*split, *options) for _ in range(4))
+            best = min(cpu_seconds(*split, *options) for _ in range(3))
             print(" ".join(["split", *options]), f"{best:.2f} s")
 
 

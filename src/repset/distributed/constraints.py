@@ -5,8 +5,7 @@ The rule is that of one machine. It looks at a sample, and what it finds is then
 
 from collections.abc import Sequence
 from functools import reduce
-from heapq import nlargest
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -29,12 +28,14 @@ from repset.tables.containers import Container
 from repset.tables.data import is_declined, read_data
 from repset.tables.hashing import Hashes
 from repset.tables.naming import as_list, find_column, split_at_commas
+from repset.tables.number_formats import TypedNumbers
 from repset.tables.roles import is_named_like_id
 from repset.tables.side_columns import find_side_column, side_columns
 from repset.tables.time import Gap, Time
 
 PILE_SHARE, PILE_ROWS = 0.02, 100  # a row with more copies than both is an ordinary case
-N_VARIED, FIRST_LOOK = 2, 1000  # columns in a first look for copies, and rows to choose them by
+
+Item = TypeVar("Item")
 
 
 class SplitRequest(NamedTuple):
@@ -100,7 +101,7 @@ def find_constraints(
 
 
 def _columns_to_sample(rows: PartitionedRows, request: SplitRequest) -> list[str]:
-    """In large files, all but most of the floats that can be neither an entity nor the time."""
+    """In large files, only two of the floats that can be neither an entity nor the time."""
     partitions = rows.partitions
     is_large = isinstance(partitions, ParquetPartitions) and partitions.sample_size < len(rows)
     if not is_large or not (request.time is None or is_declined(request.time)):
@@ -111,7 +112,7 @@ def _columns_to_sample(rows: PartitionedRows, request: SplitRequest) -> list[str
         if pa.types.is_floating(field.type) and at not in rows.overrides.roles
         if not is_named_like_id(field.name) and not is_named_like_time(field.name)
     ]
-    skipped = set(plain) - set(plain[:: len(plain) // (N_VARIED + 1) + 1])
+    skipped = set(plain) - set(_two_of(plain))
     return [name for name in partitions.names if name not in skipped]
 
 
@@ -171,9 +172,9 @@ def _joined(
 def _copies(rows: PartitionedRows, sample: Data) -> Grouping | None:
     """Identical rows, or rows that differ only in dates, if chance does not explain them."""
     partitions = rows.partitions
-    # In most tables a few floats tell all rows apart, so that the other columns need not be read.
-    varied = _varied_floats(sample.table)
-    if varied and _repeating(row_keys(partitions, varied), rows) is None:
+    # In most tables two floats tell all rows apart, so that the other columns need not be read.
+    floats = _two_of([c for c in sample.table.schema.with_role(Role.FEATURE) if _is_float(c)])
+    if floats and _repeating(row_keys(partitions, floats), rows) is None:
         return None
     features = _features(rows, sample)
     undated = [column for column in features if column.kind is not Kind.DATE]
@@ -189,12 +190,13 @@ def _copies(rows: PartitionedRows, sample: Data) -> Grouping | None:
     return None
 
 
-def _varied_floats(table: Table) -> list[Column]:
-    numbers = (c for c in table.schema.with_role(Role.FEATURE) if c.kind is Kind.NUMBER)
-    cells = {column.position: table.container.cells(column.position) for column in numbers}
-    floats = [at for at, own in cells.items() if pa.types.is_floating(own.type)]
-    varied = nlargest(N_VARIED, floats, key=lambda at: len(cells[at][:FIRST_LOOK].unique()))
-    return [table.columns[at] for at in varied]
+def _is_float(column: Column) -> bool:
+    return isinstance(column.format, TypedNumbers) and pa.types.is_floating(column.format.type)
+
+
+def _two_of(columns: list[Item]) -> list[Item]:
+    """The first and a middle one, as columns side by side are often alike."""
+    return columns[:: len(columns) // 2 + 1] if len(columns) > 2 else columns
 
 
 def _repeating(keys: list[Task], rows: PartitionedRows) -> Ints | None:

@@ -7,7 +7,7 @@ So the draw does not depend on where the partitions begin and end.
 
 import numpy as np
 
-from repset.arrays import Array, Ints
+from repset.arrays import BLOCK_CELLS, Array, Ints, blocks
 from repset.distributed.tasks import Task, each, keep
 from repset.tables.hashing import mix
 
@@ -46,7 +46,7 @@ def _positions(labels: Ints, places: dict[int, Ints]) -> Ints:
 
 def _deal(labels: Ints, before: Ints, totals: Ints, quotas: Ints, keys: Array) -> Ints:
     parts = np.full(len(labels), -1, dtype=np.int32)
-    for label in np.unique(labels[labels >= 0]):
+    for label in np.flatnonzero(np.bincount(labels + 1)[1:]):
         members = np.flatnonzero(labels == label)
         places = shuffled(before[label] + np.arange(len(members)), int(totals[label]), keys[label])
         dealt = np.searchsorted(quotas[label].cumsum(), places, side="right")
@@ -63,12 +63,15 @@ def shuffled(places: Ints, size: int, keys: Array) -> Ints:
     half = max(3, (size.bit_length() + 1) // 2)
     mask, halves = 2**half - 1, np.arange(2**half, dtype=np.uint64)
     # A round looks up each half, of which there are far fewer than places.
-    rounds = mix(keys.repeat(len(halves)), np.tile(halves, len(keys))) & mask
-    result, moving = places.astype(np.int64), np.arange(len(places))
-    while len(moving):
-        left, right = result[moving] >> half, result[moving] & mask
-        for scrambled in rounds.view(np.int64).reshape(len(keys), -1):
-            left, right = right, left ^ scrambled.take(right)
-        result[moving] = (left << half) | right
-        moving = moving[result[moving] >= size]
+    bits = mix(keys.repeat(len(halves)), np.tile(halves, len(keys))) & mask
+    rounds, result = bits.view(np.int64).reshape(len(keys), -1), places.astype(np.int64)
+    for block in blocks(len(result), BLOCK_CELLS):
+        moving = np.arange(*block.indices(len(result)))
+        while len(moving):
+            left, right = result[moving] >> half, result[moving] & mask
+            for scrambled in rounds:
+                left ^= scrambled.take(right)
+                left, right = right, left
+            result[moving] = moved = (left << half) | right
+            moving = moving[moved >= size]
     return result
