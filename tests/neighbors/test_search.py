@@ -23,7 +23,6 @@ from repset.neighbors import (
     vote,
 )
 from repset.neighbors import search as search_module
-from repset.neighbors.reverse import count_both_ways
 from repset.runtime.compiling import has_feature
 from repset.runtime.progress import progress_display
 from repset.space import Space
@@ -72,6 +71,7 @@ SCREENS = [
 @pytest.fixture(params=range(70))
 def case(request, monkeypatch):
     monkeypatch.setattr(search_module, "CHUNK_WORK", [1, 10**5, 10**9][request.param % 3])
+    monkeypatch.setattr(search_module, "BOTH_SIDES_FROM_WORDS", 1)
     for name, value in SCREENS[request.param % len(SCREENS)].items():
         monkeypatch.setattr(f"repset.neighbors.{name}", value)
     return Case(request.param)
@@ -112,7 +112,7 @@ def test_counts_and_pairs(case):
     inside = (case.matrix[case.of][:, case.among] < radii[:, None]) & (
         case.of[:, None] != case.among
     )
-    both = count_both_ways(case.search, radii, case.of, case.among)
+    both = case.search.count_both_ways(radii, case.of, case.among)
     np.testing.assert_array_equal(both.found, closer)
     np.testing.assert_array_equal(both.found_by[case.among], inside.sum(axis=0))
 
@@ -197,13 +197,57 @@ def test_a_large_table_in_bytes_with_other_points(kind):
 def test_counts_among_categories_at_and_around_tied_distances(nudge):
     X = pd.DataFrame(np.random.default_rng(0).integers(3, size=(1100, 18))).astype("category")
     search = plain.search_of(X.assign(flag=np.arange(1100) % 2 == 0))
-    assert search.sketch.has_whole_squares
+    assert search.sketch.in_bits
     matrix = pairwise(search.points)
     np.fill_diagonal(matrix, np.inf)
     radii = np.sort(matrix, axis=1)[:, 30] * nudge
     closer = (matrix < radii[:, None]).sum(axis=1)
     np.testing.assert_array_equal(search.count_closer(radii), closer)
     np.testing.assert_array_equal(search.fewer_closer(25, radii), closer < 25)
+
+
+@pytest.mark.parametrize("n_columns", [3, 150])
+def test_bits_with_other_points_that_are_no_flags_or_known_levels(n_columns):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(4, size=(1300, n_columns))).astype("category")
+    table = read_table(X.assign(flag=rng.random(1300) < 0.5))
+    space, others = Space(table), table.values[:90].copy()
+    others[:20, 0], others[20:40, 1], others[40:50, -1], others[50:60, -1] = np.nan, 9, 0.4, np.nan
+    search, points = Search(space), space.encode(others)
+    assert search.sketch.in_bits
+    ordered = np.sort(pairwise(points, space.points), axis=1)
+    np.testing.assert_array_equal(search.nearest(30, points).distances, ordered[:, :30])
+    closer = search.count_closer(ordered[:, 200], points)
+    np.testing.assert_array_equal(closer, (ordered < ordered[:, [200]]).sum(axis=1))
+
+
+@pytest.mark.parametrize("kind", ["normal", "clusters", "tied", "copies", "missing", "flags"])
+@pytest.mark.parametrize("n_rows", [700, 1500])
+def test_tiles_that_serve_both_of_their_sides(kind, n_rows, monkeypatch):
+    monkeypatch.setattr(search_module, "BOTH_SIDES_FROM_WORDS", 1)
+    rng = np.random.default_rng(n_rows)
+    X = rng.normal(size=(n_rows, 60))
+    X[:3] *= 1e4
+    X = {
+        "clusters": X + 2 * (np.arange(n_rows) % 3)[:, None] + 1e9,
+        "tied": X.round(),
+        "copies": np.r_[X, X[:100], X[[7] * 12]],
+        "missing": np.where(rng.random(X.shape) < 0.001, np.nan, X),
+        "flags": np.c_[X > 0, X > 0.5, X > 1, X < -1].astype(float),
+    }.get(kind, X)
+    metric = "heom" if kind == "missing" else "euclidean"
+    search, everyone = plain.search_of(X, n_jobs=2, scale=None, metric=metric), range(len(X))
+    assert len(search._floors(search._tree(np.arange(len(X))), True))
+    matrix = pairwise(search.points)
+    np.fill_diagonal(matrix, np.inf)
+    ranked = np.argsort(matrix, axis=1, kind="stable")
+    np.testing.assert_array_equal(search.nearest(4).rows, ranked[:, :4])
+    radii = matrix[everyone, ranked[everyone, np.arange(len(X)) % 9]]
+    inside = matrix < radii[:, None]
+    np.testing.assert_array_equal(search.count_both_ways(radii), [inside.sum(1), inside.sum(0)])
+    np.testing.assert_array_equal(search.fewer_closer(4, radii), inside.sum(axis=1) < 4)
+    listed = sum(len(pairs.rows) for pairs in search.pairs_within(radii))
+    assert listed == (matrix <= radii[:, None]).sum()
 
 
 def test_a_row_listed_twice_does_not_find_itself():
@@ -236,7 +280,7 @@ def test_processors_with_fewer_vector_extensions(features):
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in features.split()),
     }
-    chosen = "nearest_rows or counts_and_pairs or in_bytes"
+    chosen = "nearest_rows or counts_and_pairs or in_bytes or bits or both"
     command = [
         sys.executable,
         "-m",

@@ -9,7 +9,6 @@ import repset
 from repset.classifiers.named import NamedLinear
 from repset.crossval import fit_model
 from repset.neighbors import Search, vote
-from repset.neighbors.reverse import count_both_ways
 from repset.neighbors.sparse import SparseSearch
 from repset.space import Space
 from repset.space.sparse import SparseSpace
@@ -54,7 +53,7 @@ def test_every_query_equals_the_dense_one(kind, metric, scale):
     assert (found.rows == expected.rows).all()
     radii = plain.nearest(5).distances[:, -1] * 1.0001
     assert (ours.count_closer(radii, cap=6) == plain.count_closer(radii, cap=6)).all()
-    assert np.array_equal(count_both_ways(ours, radii), count_both_ways(plain, radii))
+    assert np.array_equal(ours.count_both_ways(radii), plain.count_both_ways(radii))
     np.testing.assert_allclose(vote(ours, 3, y).scores, vote(plain, 3, y).scores)
 
 

@@ -14,6 +14,7 @@ from repset.neighbors.copies import pile_voters
 from repset.sampler import ClassCounts, Rows
 
 SAMPLED = 128
+MAX_LISTED = 32
 
 
 class Overlap(ABC):
@@ -96,15 +97,26 @@ class OverlapInMemory(Overlap):
     def _all_and_none(self, rows: Rows, label: int) -> tuple[Mask, Mask]:
         self.rows = rows.of_class(label)
         self.nearest, self.distance = np.full(self.size, -1), np.full(self.size, np.nan)
+        self._listed: Floats = np.empty((self.size, 0))
         return np.ones(self.size, dtype=bool), np.zeros(self.size, dtype=bool)
 
     def _decide(self, threshold: int, surely: Mask, possibly: Mask) -> Mask:
         removed, undecided = surely.copy(), possibly & ~surely
-        queries = self.rows[undecided]
-        rows, distances = self.search.first_and_kth(threshold, queries, self.minority)
-        self.nearest[undecided], self.distance[undecided] = rows[:, 0], distances[:, 0]
-        removed[undecided] = self.search.fewer_closer(self.k, inside(distances[:, -1]), queries)
+        radii = inside(self._to_minority(threshold, undecided))
+        removed[undecided] = self.search.fewer_closer(self.k, radii, self.rows[undecided])
         return removed
+
+    def _to_minority(self, t: int, asking: Mask) -> Floats:
+        """The distances to the t-th nearest minority row. The first search serves each lower t."""
+        if t <= self._listed.shape[1]:
+            return self._listed[asking, t - 1]
+        is_listed = t <= MAX_LISTED and asking.all()
+        find = self.search.nearest if is_listed else self.search.first_and_kth
+        rows, distances = find(t, self.rows[asking], self.minority)
+        self.nearest[asking], self.distance[asking] = rows[:, 0], distances[:, 0]
+        if is_listed:
+            self._listed = distances
+        return distances[:, -1]
 
     def _count(self, mask: Mask) -> int:
         return int(np.count_nonzero(mask))

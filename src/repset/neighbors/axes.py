@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Floats
+from repset.arrays import Array, Floats, Mask
 from repset.neighbors.tile import MAX_BYTE
+from repset.runtime.threads import one_blas_thread
 
 PROBES = 32
 # Principal axes cost the cube of the width to find, which only enough rows repay.
@@ -19,7 +20,7 @@ BYTE_WIDTHS = range(12, 60_000)
 # Rounding to bytes may blur this share of the distance between neighbours.
 MAX_BLURRED_SHARE = 0.1
 CLIPPED_ROWS = 0.005
-BOXED_AXES = 32
+BOXED_AXES = 16
 WORTH_PROJECTING = 0.85
 
 
@@ -36,7 +37,7 @@ class Axes(NamedTuple):
 def choose_axes(sample: Floats, n_rows: int) -> Axes:
     between_neighbors, tenfold = _between_neighbors(sample, n_rows)
     principal = None
-    if sample.shape[1] <= min(ROTATE_UP_TO_WIDTH, n_rows / ROWS_PER_AXIS):
+    if _repays_rotating(sample, n_rows):
         principal = _principal_axes(
             sample, MAX_DROPPED_SHARE * min(tenfold - 1, 1) * between_neighbors
         )
@@ -53,6 +54,17 @@ def choose_axes(sample: Floats, n_rows: int) -> Axes:
         if 0 < byte * np.sqrt(width / 3) < MAX_BLURRED_SHARE * np.sqrt(between_neighbors):
             return Axes(mixed, None if principal is None else principal[:, :BOXED_AXES], byte)
     return Axes(principal)
+
+
+def axes_for_boxes(sample: Mask, n_rows: int) -> Floats | None:
+    if not _repays_rotating(sample, n_rows):
+        return None
+    with one_blas_thread:
+        return _principal_axes(sample, -1)[:, :BOXED_AXES]
+
+
+def _repays_rotating(sample: Array, n_rows: int) -> bool:
+    return bool(sample.shape[1] <= min(ROTATE_UP_TO_WIDTH, n_rows / ROWS_PER_AXIS))
 
 
 def _byte(sample: Floats) -> float:
@@ -74,7 +86,7 @@ def _between_neighbors(sample: Floats, n_rows: int) -> tuple[float, float]:
     return float(first * (first / tenth) ** np.log10(n_rows / len(sample))), tenth / first
 
 
-def _principal_axes(sample: Floats, allowed: float) -> Floats:
+def _principal_axes(sample: Array, allowed: float) -> Floats:
     """Largest first, without the last ones, which add up to `allowed` to a squared distance."""
     centred = sample - sample.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(sample))

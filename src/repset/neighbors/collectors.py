@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.runtime.compiling import kernel, method_step, step
+from repset.neighbors.instructions import prefetch
+from repset.runtime.compiling import bare_kernel, method_step, step
 
+LOOK_AHEAD = 8
 DONE = -1.0
 NEAREST, LIST, COUNT = 1, 2, 4
 ENOUGH = COUNT | 8
@@ -34,19 +36,28 @@ class Nearest(NamedTuple):
         return distances[0]
 
 
-@kernel
-def sort_heaps(heaps: Nearest) -> None:
-    """Turn each heap into a list, nearest first."""
-    for query in range(len(heaps.rows)):
-        sort_heap(heaps.rows[query], heaps.distances[query])
+@bare_kernel
+def sort_heaps(heaps: Nearest, places: Ints, stride: int, found: Nearest) -> None:
+    """Sort each heap into its place in `found`, which takes every `stride`-th entry."""
+    for query in range(len(places)):
+        rows, distances, place = heaps.rows[query], heaps.distances[query], places[query]
+        coming = places[min(query + LOOK_AHEAD, len(places) - 1)]
+        prefetch(found.rows, coming)
+        prefetch(found.distances, coming)
+        sort_heap(rows, distances)
+        for column in range(found.rows.shape[1]):
+            found.rows[place, column] = rows[column * stride]
+            found.distances[place, column] = distances[column * stride]
 
 
 @step
 def sort_heap(rows: Ints, distances: Floats) -> None:
-    for last in range(len(rows) - 1, 0, -1):
+    """Turn a heap into a list, nearest first. Empty places get an infinite distance."""
+    for last in range(len(rows) - 1, -1, -1):
         row, distance = rows[last], distances[last]
-        rows[last], distances[last] = rows[0], distances[0]
+        top, top_distance = rows[0], distances[0]
         _sink(rows, distances, last, row, distance)
+        rows[last], distances[last] = top, top_distance if top >= 0 else np.inf
 
 
 @step
@@ -87,14 +98,14 @@ class Collector(NamedTuple):
 
     @classmethod
     def nearest(cls, k: int, within: Floats) -> "Collector":
-        heaps = Nearest(np.full((len(within), k), -1), within[:, None].repeat(k, axis=1))
+        heaps = Nearest(np.full((len(within), k), -1), within.repeat(k).reshape(-1, k))
         return cls(NEAREST, int(k), heaps, _zeros(0), _zeros(0))
 
     @classmethod
-    def counting(cls, n_queries: int, cap: int, n_rows: int = 0) -> "Collector":
+    def counting(cls, job: int, n_queries: int, cap: int, n_rows: int = 0) -> "Collector":
         """A count may pass `cap` before it stops. Give `n_rows` to fill `finders` too."""
         nothing = Nearest(_zeros(0, 0), np.zeros((0, 0)))
-        return cls(COUNT, int(cap), nothing, _zeros(n_queries), _zeros(n_rows))
+        return cls(job, int(cap), nothing, _zeros(n_queries), _zeros(n_rows))
 
     @classmethod
     def listing(cls, room: int) -> "Collector":

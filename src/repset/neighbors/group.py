@@ -28,7 +28,6 @@ MEMBER = np.dtype(
         ("listed", np.int64),  # the length of its shortlist
         ("radius", np.float64),
         ("bound", np.float64),  # rows whose score and gap add up to more are the less likely
-        ("as_query", np.float64),
         ("gap", np.float64),
         ("box_margin", np.float64),
     ]
@@ -45,6 +44,12 @@ class Queries(NamedTuple):
     rows: Ints
     radii: Floats
     skip_self: bool
+    floors: Floats = np.zeros((0, LEAF), dtype=np.float32)
+    """Lets a tile serve both of its sides, where a tree's rows search that tree.
+
+    Per pair of leaves and row of the later one, the least squared distance that the sketches give
+    it from any row of the earlier one. 0 until the earlier leaf's rows have searched.
+    """
 
 
 class Group(NamedTuple):
@@ -54,10 +59,13 @@ class Group(NamedTuple):
     rows: Ints
     columns: Floats
     """The members' vectors transposed, to test a box against all at once."""
+    as_query: Floats
     reaches: Floats
     """How far away, squared, a box may be."""
+    ceilings: Floats
+    """How far away, squared, a row's sketch may be."""
     limits: Floats
-    """How high a row's score may be."""
+    """How high a row's score may be: the ceiling, less the member's `as_query`."""
     scores: Floats
     """The scores of the current leaf."""
     shortlists: Array
@@ -66,7 +74,6 @@ class Group(NamedTuple):
     """Those of them that are being verified."""
     bounds: Floats
     """In a search for the nearest rows, the least upper bounds so far, ascending."""
-    new_bounds: Floats
     found_by: Ints
     """Per slot, the queries that counted it without its exact distance, if that is wanted."""
     pending: Ints
@@ -78,41 +85,33 @@ class Group(NamedTuple):
         k = wanted if collector.job == NEAREST and wanted == collector.wanted else 0
         both_ways = collector.job == COUNT and len(collector.finders) > 0
         room = 4 * wanted + 6 * LEAF
-        reaches, limits = np.full((2, GROUP + 1), -np.inf, dtype=np.float32)
+        as_query, reaches, ceilings, limits = aligned((4, GROUP + LINE), np.float32)
+        limits[GROUP] = -np.inf  # of the spare query that pads a tile
         return cls(
             np.zeros(GROUP, dtype=MEMBER),
             np.zeros(GROUP + 1, dtype=np.int64),
             aligned((tree.low.shape[1], GROUP), np.float32),
+            as_query,
             reaches,
+            ceilings,
             limits,
             aligned((GROUP + 1, LEAF), np.float32),
             np.empty((GROUP, room), dtype=CANDIDATE),
             np.empty(room, dtype=PAIR),
             aligned((GROUP, -(-k // LINE) * LINE), np.float32),
-            np.empty(LEAF, dtype=np.float32),
             np.zeros(tree.squares.size * both_ways, dtype=np.int32),
             np.zeros(MAX_DEPTH, dtype=np.int64),
         )
 
 
 @step
-def outer_limits(member: Any, zoom: float, blur: float) -> tuple[float, float]:
-    """The reach of a member, and the score from which a row is surely beyond its radius."""
-    if member.radius < 0:
-        return -np.inf, -np.inf
-    radius = member.radius * zoom
-    reach = radius * radius * BOX_ALLOWANCE + member.box_margin
-    return reach, (radius + blur) * (radius + blur) * ALLOWANCE - member.as_query
-
-
-@step
-def inner_limit(member: Any, zoom: float, blur: float) -> float:
-    """The score, plus a row's gap, under which that row is surely inside the radius."""
-    radius = member.radius * zoom - blur
-    return float(radius * abs(radius) * (1 / ALLOWANCE) - member.as_query - member.gap)
-
-
-@step
-def radius_around(member: Any, zoom: float, blur: float) -> float:
-    """A radius that surely holds the rows whose score and gap are within the member's bound."""
-    return float((np.sqrt(member.bound + member.as_query + member.gap) + blur) * (ALLOWANCE / zoom))
+def set_radius(group: Group, i: int, radius: float, zoom: float, blur: float) -> None:
+    """Give a member a radius, and the limits beyond which a box or a row is surely outside it."""
+    member, reach, ceiling, limit = group.members[i], -np.inf, -np.inf, -np.inf
+    member.radius = radius
+    if radius >= 0:
+        radius *= zoom
+        reach = radius * radius * BOX_ALLOWANCE + member.box_margin
+        ceiling = (radius + blur) * (radius + blur) * ALLOWANCE + 1e-37  # above an unknown floor
+        limit = ceiling - group.as_query[i]
+    group.reaches[i], group.ceilings[i], group.limits[i] = reach, ceiling, limit

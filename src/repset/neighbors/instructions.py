@@ -1,5 +1,6 @@
 """Small steps on whole vectors. A set of up to 64 rows or queries is an integer, a bit for each."""
 
+import math
 from typing import Any
 
 import numba
@@ -9,9 +10,11 @@ from numba.core import cgutils
 from repset.neighbors.writer import FLOAT, INT32, INT64, Writer, instruction
 
 SET_SIZE = 64
+CACHE_LINE = 64
 # The float64 numbers, and the 32-bit ones, in a cache line.
 STRIDE, LINE = 8, 16
 SET_OF_FLOATS = ir.VectorType(FLOAT, SET_SIZE)
+INFINITIES = SET_OF_FLOATS([math.inf] * SET_SIZE)
 
 
 @instruction(numba.int64)
@@ -51,6 +54,13 @@ def sum_below(write: Writer, sets: Any, line: Any, others: Any, other: Any, limi
 
 
 @instruction(numba.int64)
+def each_below(write: Writer, sets: Any, line: Any, limits: Any) -> Any:
+    """The places in `sets[line]` that are under their own limits."""
+    values = write.load(SET_OF_FLOATS, write.at(sets, line))
+    return write.below(values, write.load(SET_OF_FLOATS, limits.data))
+
+
+@instruction(numba.int64)
 def reaching(write: Writer, columns: Any, reaches: Any, low: Any, high: Any, box: Any) -> Any:
     """The points in `columns` whose squared distance from a box is under their reach."""
     total = write.variable(SET_OF_FLOATS(None))
@@ -66,30 +76,64 @@ def reaching(write: Writer, columns: Any, reaches: Any, low: Any, high: Any, box
 
 
 @instruction(numba.void)
-def insert_sorted(write: Writer, lists: Any, line: Any, values: Any, count: Any) -> Any:
-    """Put `values[:count]` into the ascending `lists[line]`, whose last ones drop out.
+def merge_sums(
+    write: Writer, lists: Any, line: Any, sets: Any, others: Any, other: Any, places: Any
+) -> Any:
+    """Merge these `places` of `sets[line] + others[other]` into the ascending `lists[line]`.
 
-    The list is taken LINE numbers at a time, which stay in a register while all the values pass
-    through. What drops out of them goes back into `values`. NaN is ignored.
+    The list's last numbers drop out. Of places a multiple of LINE apart, only the least counts.
+    It is Batcher's bitonic network, which has no branches.
     """
     build, lanes = write.ir, ir.VectorType(FLOAT, LINE)
-    start = build.bitcast(write.at(lists, line), lanes.as_pointer())
+
+    def sort_runs(values: Any, run: int, descending: bool) -> Any:
+        """Sort each bitonic run of so many lanes. The runs rise and fall in turn."""
+        for gap in (run >> shift for shift in range(1, run.bit_length())):
+            partners = write.pick(values, values, [lane ^ gap for lane in range(LINE)])
+            is_upper = [bool(lane & gap) ^ bool(lane & run) ^ descending for lane in range(LINE)]
+            chosen = [lane + LINE * upper for lane, upper in enumerate(is_upper)]
+            least, greatest = write.least(values, partners), write.greatest(values, partners)
+            values = write.pick(least, greatest, chosen)
+        return values
+
+    terms = write.at(sets, line), write.at(others, other)
+    sums = build.fadd(*(write.load(SET_OF_FLOATS, term) for term in terms))
+    is_chosen = build.bitcast(places, ir.VectorType(ir.IntType(1), SET_SIZE))
+    sums, new = build.select(is_chosen, sums, INFINITIES), lanes([math.inf] * LINE)
+    for first in range(0, SET_SIZE, LINE):
+        new = write.least(write.pick(sums, sums, range(first, first + LINE)), new)  # skips NaN
+    for run in 2, 4, 8:
+        new = sort_runs(new, run, False)
+    passing, start = write.variable(new), build.bitcast(write.at(lists, line), lanes.as_pointer())
     with write.loop(build.udiv(lists.shape[1], INT64(LINE))) as block:
-        numbers = write.variable(write.load(lanes, place := build.gep(start, [block.index])))
-        with write.loop(count) as value:
-            old, new = build.load(numbers), build.load(passing := write.at(values, value.index))
-            shifted = write.pick(lanes([-float("inf")] * LINE), old, range(LINE - 1, 2 * LINE - 1))
-            raised = write.greatest(shifted, write.broadcast(new, LINE))
-            build.store(write.least(raised, old), numbers)
-            build.store(write.greatest(build.extract_element(old, INT32(LINE - 1)), new), passing)
-        write.store(build.load(numbers), place)
+        old = write.load(lanes, place := build.gep(start, [block.index]))
+        new = sort_runs(build.load(passing), LINE, True)
+        write.store(sort_runs(write.least(old, new), LINE, False), place)
+        build.store(write.greatest(old, new), passing)
+
+
+@instruction(numba.void)
+def least_sums(write: Writer, sets: Any, offsets: Any, results: Any, result: Any) -> Any:
+    """Set each place of `results[result]` to its least `sets[line] + offsets[line]` in any line."""
+    least = write.variable(INFINITIES)
+    with write.loop(INT64(SET_SIZE)) as line:
+        offset = write.broadcast(write.ir.load(write.at(offsets, line.index)), SET_SIZE)
+        values = write.load(SET_OF_FLOATS, write.at(sets, line.index))
+        write.update(least, write.least, write.ir.fadd(values, offset))
+    write.store(write.ir.load(least), write.at(results, result))
 
 
 @instruction(numba.void)
 def prefetch(write: Writer, array: Any, line: Any) -> Any:
-    """Start to bring the beginning of `array[line]` into the cache."""
-    start = write.ir.bitcast(write.at(array, line), ir.IntType(8).as_pointer())
-    write.call("llvm.prefetch.p0", ir.VoidType(), start, INT32(0), INT32(3), INT32(1))
+    """Start to bring `array[line]` into the cache."""
+    build, lines = write.ir, ir.ArrayType(ir.IntType(8), CACHE_LINE).as_pointer()
+    start, stop = (
+        build.ptrtoint(write.at(array, at), INT64) for at in (line, build.add(line, INT64(1)))
+    )
+    start = build.and_(start, INT64(-CACHE_LINE))
+    with cgutils.for_range_slice(build, start, stop, INT64(CACHE_LINE)) as (address, _):
+        pointer = build.inttoptr(address, lines)
+        write.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(3), INT32(1))
 
 
 @instruction(numba.float64)

@@ -52,9 +52,6 @@ def closest(
         collector = Collector(NEAREST, k, heap, pool.no_counts, pool.no_counts)
         walk(pool.tree, pool.query.points, pool.query, collector, pool.group)
     sort_heap(rows, distances)
-    for place in range(k):
-        if rows[place] < 0:
-            distances[place] = np.inf
 
 
 @kernel

@@ -8,10 +8,10 @@ import numpy as np
 
 from repset.arrays import Floats, Int, Ints, Mask
 from repset.counting import copy_numbers
-from repset.neighbors.collectors import COUNT, DONE, ENOUGH, Collector, sort_heaps
+from repset.neighbors.collectors import COUNT, DONE, ENOUGH, Collector, Nearest, sort_heaps
 from repset.neighbors.copies import first_copies
 from repset.neighbors.group import GROUP, Group, Queries
-from repset.neighbors.sketch import Sketcher
+from repset.neighbors.sketch import sketcher_for
 from repset.neighbors.tree import KDTree, build_tree, near_together
 from repset.neighbors.walk import walk
 from repset.runtime.threads import in_chunks, thread_count
@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 CHUNK_WORK = 4_000_000_000
 CHUNK_RESULTS = 2_000_000
 MIN_CHUNK_WORK = 10_000_000
+# From this length of sketch on, a tile costs enough to be used for both of its sides.
+BOTH_SIDES_FROM_WORDS = 12
 
 
 class Neighbors(NamedTuple):
@@ -49,6 +51,13 @@ class Pairs(NamedTuple):
     distances: Floats
 
 
+class TwoWayCount(NamedTuple):
+    found: Ints
+    """Per query, the rows strictly inside its radius."""
+    found_by: Ints
+    """Per row of the table, the queries that have it strictly inside their radius."""
+
+
 class Search:
     """Exact queries on the points of a space.
 
@@ -67,7 +76,7 @@ class Search:
     def __init__(self, space: Space, n_jobs: int | None = None) -> None:
         self.points, self.n_rows = space.points, space.points.n_rows
         self.threads = thread_count(n_jobs)
-        self._sketcher = Sketcher(space, self.threads)
+        self._sketcher = sketcher_for(space, self.threads)
         self.sketch = self._sketcher.own
         self._trees: list[tuple[Ints, KDTree]] = []
 
@@ -75,11 +84,11 @@ class Search:
         self, k: int, of: Of = None, among: Among = None, within: Floats | float = np.inf
     ) -> Neighbors:
         """The k nearest rows, of those strictly closer than `within`."""
-        return self._nearest(k, of, among, within, slice(None))
+        return self._nearest(k, of, among, within, 1)
 
     def first_and_kth(self, k: int, of: Of = None, among: Among = None) -> Neighbors:
         """The nearest row and the k-th nearest, in memory that does not grow with k."""
-        return self._nearest(k, of, among, np.inf, slice(None, None, max(1, k - 1)))
+        return self._nearest(k, of, among, np.inf, max(1, k - 1))
 
     def nearest_enemy(self, labels: Ints, of: Among = None, among: Among = None) -> Neighbors:
         """The nearest row with another label, as flat arrays."""
@@ -102,6 +111,19 @@ class Search:
     ) -> Mask:
         """Whether fewer than k rows are strictly closer than `radius`. Quicker than counting."""
         return self._count(ENOUGH, radius, of, among, k) < k
+
+    def count_both_ways(self, radii: Floats, of: Among = None, among: Among = None) -> TwoWayCount:
+        """How many rows each query finds, and how many queries find each row."""
+        found, found_by = np.zeros(len(radii), np.int64), np.zeros(self.n_rows, np.int64)
+
+        def count(chunk: Ints, walk: Walk) -> Ints:
+            walk(counted := Collector.counting(COUNT, len(chunk), self.n_rows + 1, self.n_rows))
+            found[chunk] = counted.counts
+            return counted.finders
+
+        for finders in self.sweep(count, np.where(radii > 0, radii, DONE), of, among):
+            found_by += finders
+        return TwoWayCount(found, found_by)
 
     def pairs_within(
         self, radius: Floats | float, of: Of = None, among: Among = None
@@ -134,25 +156,21 @@ class Search:
             points, rows = of, np.arange(of.n_rows)
             sketch = self._sketcher.sketch_others(of)
         else:
-            points, rows, sketch = self.points, self.positions(of), self.sketch
+            points, rows, sketch = self.points, self.positions(of).astype(np.int64), self.sketch
         tree, are_own = self._tree(self.positions(among)), sketch is self.sketch
         order = near_together(tree, sketch, rows, are_own)
         radii = np.broadcast_to(np.asarray(radius, dtype=np.float64), len(rows))
+        floors = self._floors(tree, are_own and len(rows) >= len(tree.rows))
 
         def run(span: slice) -> Result:
             chunk = order[span]
-
-            queries = Queries(points, sketch, rows[chunk].astype(np.int64), radii[chunk], are_own)
+            queries = Queries(points, sketch, rows[chunk], radii[chunk], are_own, floors)
 
             def walk_chunk(collector: Collector) -> None:
                 group = Group.for_tree(tree, collector)
                 walk(tree, self.points, queries, collector, group)
-                if len(group.found_by):
-                    np.add.at(
-                        collector.finders,
-                        tree.rows,
-                        group.found_by[: len(tree.rows)].astype(np.int64),
-                    )
+                if len(found_by := group.found_by[: len(tree.rows)].astype(np.int64)):
+                    np.add.at(collector.finders, tree.rows, found_by)
 
             return task(chunk, walk_chunk)
 
@@ -160,9 +178,7 @@ class Search:
         return in_chunks(run, len(rows), size, self.threads, "Finding neighbours")
 
     def positions(self, rows: Among) -> Ints:
-        if rows is None:
-            return np.arange(self.n_rows)
-        return as_positions(rows)
+        return np.arange(self.n_rows) if rows is None else as_positions(rows)
 
     def points_of(self, rows: Ints) -> Points:
         return self.points.take(rows)
@@ -181,28 +197,25 @@ class Search:
         return np.bincount(firsts[self.positions(among)], minlength=len(firsts))[firsts]
 
     def _nearest(
-        self, k: int, of: Of, among: Among, within: Floats | float, columns: slice
+        self, k: int, of: Of, among: Among, within: Floats | float, stride: int
     ) -> Neighbors:
-        shape = self.size(of), len(range(k)[columns])
-        found = Neighbors(np.empty(shape, dtype=np.int64), np.empty(shape))
+        shape = self.size(of), len(range(0, k, stride))
+        found = Nearest(np.empty(shape, dtype=np.int64), np.empty(shape))
         radii = np.broadcast_to(np.asarray(within, dtype=np.float64), shape[0])
 
         def find(chunk: Ints, walk: Walk) -> None:
             walk(nearest := Collector.nearest(k, radii[chunk]))
-            sort_heaps(heaps := nearest.found)
-            heaps.distances[heaps.rows < 0] = np.inf
-            found.rows[chunk] = heaps.rows[:, columns]
-            found.distances[chunk] = heaps.distances[:, columns]
+            sort_heaps(nearest.found, chunk, int(stride), found)
 
         if k:
             list(self.sweep(find, radii, of, self.without_spare_copies(among, k + 1), k))
-        return found
+        return Neighbors(*found)
 
     def _count(self, job: int, radius: Floats | float, of: Of, among: Among, cap: int) -> Ints:
         counts = np.zeros(self.size(of), dtype=np.int64)
 
         def count(chunk: Ints, walk: Walk) -> None:
-            walk(closer := Collector.counting(len(chunk), cap)._replace(job=job))
+            walk(closer := Collector.counting(job, len(chunk), cap))
             counts[chunk] = np.minimum(closer.counts, cap)
 
         radius = np.where(np.greater(radius, 0) & (cap > 0), radius, DONE)
@@ -225,6 +238,13 @@ class Search:
         tree = build_tree(self.sketch, rows, self.threads)
         self._trees = [(rows.copy(), tree), *self._trees[:1]]
         return tree
+
+    def _floors(self, tree: KDTree, is_asked_by_all: bool) -> Floats:
+        """Room for `Queries.floors`, where they pay and take no more memory than the points."""
+        n_pairs = len(tree.panels) * (len(tree.panels) - 1) // 2
+        fit = 4 * n_pairs * GROUP <= self.points.coordinates.nbytes + self.points.codes.nbytes
+        pay = is_asked_by_all and self.sketch.words.shape[1] >= BOTH_SIDES_FROM_WORDS
+        return np.zeros((n_pairs if fit and pay else 0, GROUP), dtype=np.float32)
 
     def _chunk_size(self, n_queries: int, work_per_query: int, results_per_query: int) -> int:
         size = min(

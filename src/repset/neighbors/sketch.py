@@ -1,17 +1,17 @@
-"""Short vectors, in floats or bytes, that bound the true distances from below and above."""
+"""Short vectors, in floats, bytes or bits, that bound the true distances from below and above."""
 
 from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Ints
-from repset.neighbors.axes import BOXED_AXES, Axes, choose_axes
+from repset.arrays import Array, Floats, Ints, Mask, row_blocks
+from repset.neighbors.axes import BOXED_AXES, Axes, axes_for_boxes, choose_axes
 from repset.neighbors.tile import BYTE_OFFSET, MAX_BYTE
 from repset.runtime.threads import in_chunks, one_blas_thread
 from repset.space import Form, Points, Space
 
-AXES_PER_CATEGORY = 8
+AXES_PER_CATEGORY = 16
 SAMPLE_ROWS = 2048
 BLOCK_CELLS = 1 << 17
 # Fewer rows do not repay the choosing of axes.
@@ -31,25 +31,72 @@ class Sketch(NamedTuple):
     """
 
     words: Ints
-    """Each row's floats or bytes, as 32-bit words."""
-    in_bytes: bool
+    """Each row's floats, bytes or bits, as 32-bit words."""
     vectors: Floats
     """Each row's place on the axes of the tree."""
     terms: Array
     zoom: float
-    blur: float
+    blur: float = 0.0
     """The most that rounding to bytes changes a distance by."""
-    has_whole_squares: bool
-    """Whether every squared distance is a whole number, as among categories."""
+    in_bytes: bool = False
+    in_bits: bool = False
+    """Then every squared distance between rows with a finite gap is a whole number."""
+
+
+def sketcher_for(space: Space, threads: int) -> "Sketcher | BitSketcher":
+    points = space.points
+    n_columns = points.coordinates.shape[1] + points.codes.shape[1]
+    if (
+        points.form == Form.SQUARES
+        and 0 < len(points.missing_mismatches) + points.coordinates.shape[1] <= 32 * n_columns
+        and all(_are_whole(points.take(rows)).all() for rows in (slice(1), slice(None)))
+    ):
+        return BitSketcher(points)
+    return Sketcher(space, threads)
+
+
+class BitSketcher:
+    """For tables of categories and flags: a bit for each level. That gives distances outright."""
+
+    def __init__(self, points: Points) -> None:
+        self._boxed = None
+        if points.n_rows >= ROTATE_FROM_ROWS:
+            self._boxed = axes_for_boxes(self._bits(_sample(points)), points.n_rows)
+        self.own = self.sketch_others(points)
+
+    def sketch_others(self, points: Points) -> Sketch:
+        bits, n_columns = self._bits(points), points.coordinates.shape[1] + points.codes.shape[1]
+        vectors: Array = bits[:, :BOXED_AXES]
+        if self._boxed is not None:
+            with one_blas_thread:
+                vectors = np.vstack(
+                    [bits[block] @ self._boxed for block in row_blocks(bits)] or [vectors]
+                )
+        error = np.where(_are_whole(points), 16 * FLOAT32_ERROR * n_columns, np.inf)
+        terms = np.empty(len(bits), dtype=TERMS)
+        terms["as_row"] = terms["as_query"] = n_columns - error
+        terms["gap"], terms["box_margin"] = 2 * error, error
+        words = np.packbits(bits, axis=1).view(np.int32)
+        return Sketch(words, vectors.astype(np.float32), terms, zoom=2**0.5, in_bits=True)
+
+    def _bits(self, points: Points) -> Mask:
+        n_flags, n_codes = points.coordinates.shape[1], len(points.missing_mismatches)
+        width = n_codes - points.codes.shape[1] + 2 * n_flags
+        bits = np.zeros((points.n_rows, -(-width // 32) * 32), dtype=bool)
+        bits[:, :n_flags] = points.coordinates == 1
+        bits[:, n_flags : 2 * n_flags] = points.coordinates == 0
+        starts = np.arange(len(bits)) * bits.shape[1] + 2 * n_flags
+        bits.ravel()[starts[:, None] + points.codes.clip(0)] = True
+        return bits
 
 
 class Sketcher:
     """Centres, rotates, shortens and clips a space's vectors. None of that lengthens a distance."""
 
-    def __init__(self, space: Space, threads: int = 1) -> None:
+    def __init__(self, space: Space, threads: int) -> None:
         self._space, self._threads = space, threads
         points = space.points
-        sample = self._vectors(points.take(slice(None, None, 1 + points.n_rows // SAMPLE_ROWS)))
+        sample = self._vectors(_sample(points))
         self._centre = np.median(sample[:: 1 + len(sample) // 64], axis=0)
         sample = sample - self._centre
         # A power of two that brings the values into float32's range.
@@ -69,10 +116,7 @@ class Sketcher:
     def sketch_others(self, points: Points) -> Sketch:
         """A sketch to compare with the space's `own`."""
         sketch = self._sketch(points)
-        return sketch._replace(
-            blur=(sketch.blur + self.own.blur) / 2,
-            has_whole_squares=sketch.has_whole_squares and self.own.has_whole_squares,
-        )
+        return sketch._replace(blur=(sketch.blur + self.own.blur) / 2)
 
     def _sketch(self, points: Points) -> Sketch:
         screened, boxed, in_bytes = self._axes.screened, self._axes.boxed, self._axes.byte > 0
@@ -96,9 +140,7 @@ class Sketcher:
         is_projected = screened is not None or boxed is not None
         with one_blas_thread if is_projected else nullcontext():
             rounding = max(in_chunks(fill, n_rows, size, self._threads, "Sketching rows"))
-        return Sketch(
-            words, in_bytes, vectors, terms, zoom, 2 * rounding, _has_whole_squares(points)
-        )
+        return Sketch(words, vectors, terms, zoom, 2 * rounding, in_bytes)
 
     def _fill(self, points: Points, cells: Array, vectors: Floats, terms: Array) -> float:
         """Sketch a block of points. Return the farthest that rounding to bytes moved one."""
@@ -145,11 +187,14 @@ class Sketcher:
         return self._space.vectors(points, AXES_PER_CATEGORY, lower_bound=True)
 
 
-def _has_whole_squares(points: Points) -> bool:
-    if points.form != Form.SQUARES or points.spread.any() or (points.codes < 0).any():
-        return False
-    first, every = points.coordinates[:1], points.coordinates
-    return all(((values == 0) | (values == 1)).all() for values in (first, every))
+def _sample(points: Points) -> Points:
+    return points.take(slice(None, None, 1 + points.n_rows // SAMPLE_ROWS))
+
+
+def _are_whole(points: Points) -> Mask:
+    """The rows that hold nothing but known categories, zeros and ones."""
+    is_flag = (points.coordinates == 0) | (points.coordinates == 1)
+    return is_flag.all(axis=1) & (points.codes >= 0).all(axis=1) & (points.spread == 0)
 
 
 def _squares(vectors: Floats) -> Floats:

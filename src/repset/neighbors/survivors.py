@@ -1,33 +1,176 @@
 """What becomes of the rows that pass the screen. Exact distances cost most, so they come last."""
 
+from typing import Any
+
 import numpy as np
 
 from repset.arrays import Floats
-from repset.neighbors.collectors import COUNT, DONE, Collector, take
+from repset.neighbors.collectors import COUNT, DONE, ENOUGH, NEAREST, Collector, take
 from repset.neighbors.exact import distance
-from repset.neighbors.group import Group, Queries, inner_limit, outer_limits, radius_around
+from repset.neighbors.group import ALLOWANCE, Group, Queries, set_radius
 from repset.neighbors.instructions import (
+    LINE,
     below,
     count_bits,
-    insert_sorted,
     lowest_bit,
+    merge_sums,
+    prefetch,
     sum_below,
 )
 from repset.neighbors.sketch import Sketch
 from repset.neighbors.tree import LEAF, KDTree
-from repset.runtime.compiling import inlined_step
+from repset.runtime.compiling import inlined_step, step
 from repset.space import Points
 
 FEW = 6
 
 
 @inlined_step
-def count_inside(
+def narrow(gaps: Floats, leaf: int, sketch: Sketch, k: int, group: Group, hits: int) -> None:
+    """Narrow the radius of each member in `hits` to its k-th least upper bound."""
+    while hits:
+        i = lowest_bit(hits)
+        hits &= hits - 1
+        member = group.members[i]
+        passed = _passed(group.scores, i, group.limits[i], member.own_slot - leaf * LEAF)
+        # Merging a whole leaf at once may miss a bound, which costs little where few matter.
+        part = -1 if k <= FEW or count_bits(passed) <= FEW else (1 << LINE) - 1
+        while passed:
+            merge_sums(group.bounds, i, group.scores, gaps, leaf, passed & part)
+            passed &= ~part
+            part <<= LINE
+        member.bound = group.bounds[i, k - 1]
+        upper = np.sqrt(member.bound + group.as_query[i] + member.gap) + sketch.blur
+        radius = upper * (ALLOWANCE / sketch.zoom)
+        radius = radius if radius < member.radius else member.radius  # it may be NaN
+        set_radius(group, i, radius, sketch.zoom, sketch.blur)
+
+
+@inlined_step
+def shortlist(
+    tree: KDTree,
+    points: Points,
+    leaf: int,
+    sketch: Sketch,
+    collector: Collector,
+    group: Group,
+    hits: int,
+) -> int:
+    """List the rows of a leaf that passed the screen, and return the members that should verify."""
+    due, shortlists, room = 0, group.shortlists, group.shortlists.shape[1] - LEAF
+    is_fetched_early = collector.job == NEAREST and _is_narrow(points)
+    while hits:
+        i = lowest_bit(hits)
+        hits &= hits - 1
+        member, enough = group.members[i], room
+        passed = _passed(group.scores, i, group.limits[i], member.own_slot - leaf * LEAF)
+        if collector.job & COUNT:
+            passed = _count_inside(tree.gaps, leaf, sketch, collector, group, i, passed)
+            # Screening on is cheaper than verifying, unless the upper bounds settle little.
+            enough = collector.wanted + 3 * collector.counts[member.query]
+        elif collector.job == NEAREST and member.bound == np.inf:
+            enough = collector.wanted
+        listed = member.listed
+        while passed:
+            lane = lowest_bit(passed)
+            passed &= passed - 1
+            candidate, score = shortlists[i, np.uint64(listed)], group.scores[i, lane]
+            candidate.slot, candidate.score = leaf * LEAF + lane, score
+            candidate.bound = score + tree.gaps[leaf, lane]
+            listed += 1
+            if is_fetched_early:
+                prefetch_point(points, tree.rows[np.uint64(candidate.slot)])
+        member.listed = listed
+        if listed >= room:
+            member.listed, enough = 0, room // 2
+            for place in range(listed):
+                shortlists[i, member.listed] = shortlists[i, place]
+                member.listed += shortlists[i, place].score < group.limits[i]
+        due |= (member.listed >= enough) << i
+    return due
+
+
+@inlined_step
+def verify(
+    tree: KDTree,
+    points: Points,
+    queries: Queries,
+    collector: Collector,
+    group: Group,
+    i: int,
+    is_last: bool,
+) -> None:
+    """Work off a shortlist, and pass on the rows that are truly within the radius."""
+    member, batch = group.members[i], group.batch
+    # The likeliest rows go first, as they may make the others needless.
+    bound, most, is_reversed, fewest = member.bound, len(batch), False, 1
+    is_deciding = is_last and collector.job == ENOUGH
+    if collector.job & COUNT:
+        missing = collector.wanted - collector.counts[member.query]
+        most = missing + FEW
+        if is_deciding and member.radius >= 0:
+            # A count that will fall short is settled sooner by ruling out the least likely rows.
+            fewest, likely = missing, 0
+            for place in range(member.listed if member.listed >= missing else 0):
+                likely += group.shortlists[i, place].bound <= bound
+            if likely < missing:
+                most, is_reversed = member.listed - missing + FEW, True
+    while member.listed >= fewest and member.radius >= 0:
+        size, kept, limit = 0, 0, group.limits[i]
+        for place in range(member.listed):
+            candidate = group.shortlists[i, place]
+            is_near = candidate.score < limit
+            is_later = ((candidate.bound > bound) != is_reversed) | (size >= most)
+            batch[np.uint64(size)].row = candidate.slot
+            group.shortlists[i, np.uint64(kept)] = candidate
+            size += is_near & ~is_later
+            kept += is_near & is_later
+        member.listed, bound, most, is_reversed = kept, np.inf, len(batch), False
+        for place in range(size):
+            pair = batch[place]
+            pair.row = tree.rows[np.uint64(pair.row)]
+            if collector.job != NEAREST or not _is_narrow(points):
+                prefetch_point(points, pair.row)
+        for place in range(size):
+            pair = batch[place]
+            pair.distance = distance(queries.points, group.rows[i], points, pair.row)
+        radius = member.radius
+        for place in range(size):
+            pair = batch[place]
+            if pair.distance <= radius and pair.row != member.own:
+                after = take(collector, member.query, pair.row, pair.distance, radius)
+                radius = after if after < radius else radius
+        set_radius(group, i, radius, queries.sketch.zoom, queries.sketch.blur)
+        if is_deciding:
+            fewest = collector.wanted - collector.counts[member.query]
+
+
+@step
+def prefetch_point(points: Points, row: int) -> None:
+    prefetch(points.coordinates, row)
+    prefetch(points.codes, row)
+    prefetch(points.spread, row)
+
+
+@step
+def _is_narrow(points: Points) -> bool:
+    """Whether a row is so short that it pays to fetch it before it is sure to be verified."""
+    return bool(points.coordinates.shape[1] + points.codes.shape[1] <= LINE)
+
+
+@step
+def _passed(scores: Floats, i: int, limit: Any, own_lane: int) -> int:
+    return int(below(scores, i, limit) & ~((0 <= own_lane < LEAF) << own_lane % LEAF))
+
+
+@inlined_step
+def _count_inside(
     gaps: Floats, leaf: int, sketch: Sketch, collector: Collector, group: Group, i: int, passed: int
 ) -> int:
     """Count the rows that are surely inside a member's radius, and return those in doubt."""
     member = group.members[i]
-    inner = np.float32(inner_limit(member, sketch.zoom, sketch.blur))
+    radius = member.radius * sketch.zoom - sketch.blur
+    inner = np.float32(radius * abs(radius) * (1 / ALLOWANCE) - group.as_query[i] - member.gap)
     inside: int = passed & sum_below(group.scores, i, gaps, leaf, inner)
     member.bound = (inner + group.limits[i] + member.gap) / 2
     collector.counts[member.query] += count_bits(inside)
@@ -35,83 +178,5 @@ def count_inside(
         for lane in range(LEAF):
             group.found_by[np.uint64(leaf * LEAF + lane)] += inside >> lane & 1
     if collector.counts[member.query] >= collector.wanted:
-        member.radius, group.reaches[i], group.limits[i] = DONE, -np.inf, -np.inf
+        set_radius(group, i, DONE, sketch.zoom, sketch.blur)
     return passed ^ inside
-
-
-@inlined_step
-def narrow(
-    gaps: Floats, leaf: int, sketch: Sketch, k: int, group: Group, i: int, passed: int
-) -> int:
-    """Narrow a member's radius to the k-th least upper bound, and return the rows still in it."""
-    member, waiting = group.members[i], passed
-    while waiting:
-        # A few rows at a time, as they may rule out the rest.
-        count = min(count_bits(waiting), k + FEW)
-        for place in range(count):
-            lane = lowest_bit(waiting)
-            waiting &= waiting - 1
-            group.new_bounds[place] = group.scores[i, lane] + gaps[leaf, lane]
-        insert_sorted(group.bounds, i, group.new_bounds, count)
-        member.bound = group.bounds[i, k - 1]
-        radius = radius_around(member, sketch.zoom, sketch.blur)
-        member.radius = radius if radius < member.radius else member.radius
-        group.reaches[i], group.limits[i] = outer_limits(member, sketch.zoom, sketch.blur)
-        passed &= below(group.scores, i, group.limits[i])
-        waiting &= passed
-    return passed
-
-
-@inlined_step
-def shortlist(gaps: Floats, leaf: int, group: Group, i: int, passed: int) -> bool:
-    """Add rows to a member's shortlist, and say whether that is too full to go on."""
-    member, shortlists = group.members[i], group.shortlists
-    listed, room = member.listed, shortlists.shape[1] - LEAF
-    while passed:
-        lane = lowest_bit(passed)
-        passed &= passed - 1
-        candidate, score = shortlists[i, np.uint64(listed)], group.scores[i, lane]
-        candidate.slot, candidate.score = leaf * LEAF + lane, score
-        candidate.bound = score + gaps[leaf, lane]
-        listed += 1
-    kept = listed
-    if listed > room:
-        kept = 0
-        for place in range(listed):
-            shortlists[i, kept] = shortlists[i, place]
-            kept += shortlists[i, place].score < group.limits[i]
-    member.listed = kept
-    return bool(listed > room and 2 * kept > room)
-
-
-@inlined_step
-def verify(
-    tree: KDTree, points: Points, queries: Queries, collector: Collector, group: Group, i: int
-) -> None:
-    """Empty a shortlist, and pass on the rows that are truly within the radius."""
-    member, sketch, batch = group.members[i], queries.sketch, group.batch
-    # The likeliest rows go first, as they may make the others needless.
-    bound, most = member.bound, len(batch)
-    if collector.job & COUNT:
-        most = collector.wanted - collector.counts[member.query] + FEW
-    while member.listed:
-        size, kept, limit = 0, 0, group.limits[i]
-        for place in range(member.listed):
-            candidate = group.shortlists[i, place]
-            is_near = candidate.score < limit
-            is_later = (candidate.bound > bound) | (size >= most)
-            batch[np.uint64(size)].row = candidate.slot
-            group.shortlists[i, np.uint64(kept)] = candidate
-            size += is_near & ~is_later
-            kept += is_near & is_later
-        member.listed, bound, most = kept, np.inf, len(batch)
-        for place in range(size):
-            pair = batch[place]
-            pair.row = tree.rows[np.uint64(pair.row)]
-            pair.distance = distance(queries.points, group.rows[i], points, pair.row)
-        for place in range(size):
-            pair = batch[place]
-            if pair.distance <= member.radius and pair.row != member.own:
-                radius = take(collector, member.query, pair.row, pair.distance, member.radius)
-                member.radius = radius if radius < member.radius else member.radius
-        group.reaches[i], group.limits[i] = outer_limits(member, sketch.zoom, sketch.blur)

@@ -1,11 +1,12 @@
 """The innermost loop: several queries against the rows of a leaf, held in vector registers.
 
 A sketch is a list of 32-bit words. Each holds one float or, on a processor that can multiply them
-four at a time, four bytes.
+four at a time, four bytes. Among categories it holds 32 bits.
 """
 
 from collections.abc import Callable
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numba
@@ -28,6 +29,7 @@ BYTE_OFFSET = 128
 MAX_BYTE = 127 if HAS_VNNI else 79 if has_feature("avx2") else 0
 
 FLOATS, WORDS = ir.VectorType(FLOAT, REGISTER), ir.VectorType(INT32, REGISTER)
+MINUS_TWO = FLOATS([-2.0] * REGISTER)
 
 
 def _add_float_products(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
@@ -44,6 +46,11 @@ def _add_byte_products(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
     return write.ir.add(sums, write.call("llvm.x86.avx2.pmadd.wd", WORDS, pairs, ones))
 
 
+def _add_bit_products(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
+    shared = write.call(f"llvm.ctpop.v{REGISTER}i32", WORDS, write.ir.and_(rows, query))
+    return write.ir.add(sums, shared)
+
+
 @instruction(numba.int64, inline=False)
 def screen(
     write: Writer,
@@ -52,6 +59,7 @@ def screen(
     leaf: Any,
     words: Any,
     in_bytes: Any,
+    in_bits: Any,
     rows: Any,
     limits: Any,
     active: Any,
@@ -74,47 +82,51 @@ def screen(
         first = build.bitcast(start, kind.as_pointer())
         return [build.gep(first, [INT64(index)]) for index in range(REGISTERS)]
 
-    def products(queries: list[Any], panel: Any, kind: Any, add: Callable[..., Any]) -> list[Any]:
+    def products(queries: list[Any], panel: Any) -> list[list[Any]]:
         starts = [write.at(words, build.load(write.at(rows, query))) for query in queries]
-        sums = [[write.variable(kind(None)) for _ in range(REGISTERS)] for _ in queries]
-        with write.loop(words.shape[1]) as loop:
-            places = registers(WORDS, write.at(panels, leaf, panel, loop.index))
-            line = [write.load(WORDS, place) for place in places]
-            for start, totals in zip(starts, sums, strict=True):
-                word = write.broadcast(build.load(build.gep(start, [loop.index])), REGISTER)
-                for total, part in zip(totals, line, strict=True):
-                    build.store(add(write, build.load(total), part, word), total)
-        return [list(map(build.load, totals)) for totals in sums]
+        dots = [[write.variable(FLOATS(None)) for _ in range(REGISTERS)] for _ in queries]
 
-    def score(query: Any, lane: Any, sums: list[Any]) -> None:
+        def add_up(kind: Any, add: Callable[..., Any]) -> None:
+            sums = [[write.variable(kind(None)) for _ in range(REGISTERS)] for _ in queries]
+            with write.loop(words.shape[1]) as loop:
+                places = registers(WORDS, write.at(panels, leaf, panel, loop.index))
+                line = [write.load(WORDS, place) for place in places]
+                for start, totals in zip(starts, sums, strict=True):
+                    word = write.broadcast(build.load(build.gep(start, [loop.index])), REGISTER)
+                    for total, part in zip(totals, line, strict=True):
+                        build.store(add(write, build.load(total), part, word), total)
+            for total, dot in zip(map(build.load, chain(*sums)), chain(*dots), strict=True):
+                build.store(total if kind == FLOATS else build.sitofp(total, FLOATS), dot)
+
+        with build.if_else(in_bits) as (with_bits, otherwise):
+            with with_bits:
+                add_up(WORDS, _add_bit_products)
+            with otherwise, build.if_else(in_bytes) as (with_bytes, with_floats):
+                with with_bytes:
+                    if MAX_BYTE:
+                        add_up(WORDS, _add_byte_products)
+                with with_floats:
+                    add_up(FLOATS, _add_float_products)
+        return [list(map(build.load, line)) for line in dots]
+
+    def score(query: Any, lane: Any, dots: list[Any]) -> None:
         terms, places = (
             registers(FLOATS, write.at(*at, lane)) for at in [(squares, leaf), (scores, query)]
         )
         found = []
-        for total, term, place in zip(sums, terms, places, strict=True):
-            dot = total if total.type == FLOATS else build.sitofp(total, FLOATS)
-            found.append(write.add_product(write.load(FLOATS, term), dot, minus_two))
+        for dot, term, place in zip(dots, terms, places, strict=True):
+            found.append(write.add_product(write.load(FLOATS, term), dot, MINUS_TWO))
             write.store(found[-1], place)
         under = write.below(reduce(write.least, found), build.load(write.at(limits, query)))
         hit = build.zext(build.icmp_unsigned("!=", under, INT64(0)), INT64)
         write.update(hits, build.or_, build.shl(hit, build.urem(query, INT64(SET_SIZE))))
 
-    def tiles(kind: Any, add: Callable[..., Any]) -> None:
-        # One or two queries left over go singly.
-        tall = build.udiv(build.add(build.ctpop(active), INT64(HEIGHT - 3)), INT64(HEIGHT))
-        for height in HEIGHT, 1:
-            with write.loop(tall if height > 1 else build.ctpop(build.load(waiting))):
-                queries = [next_query() for _ in range(height)]
-                with write.loop(INT64(SET_SIZE // LANES)) as panel:
-                    sums = products(queries, panel.index, kind, add)
-                    for query, totals in zip(queries, sums, strict=True):
-                        score(query, build.mul(panel.index, INT64(LANES)), totals)
-
-    minus_two = FLOATS([-2.0] * REGISTER)
-    with build.if_else(in_bytes) as (with_bytes, with_floats):
-        with with_bytes:
-            if MAX_BYTE:
-                tiles(WORDS, _add_byte_products)
-        with with_floats:
-            tiles(FLOATS, _add_float_products)
+    # One or two queries left over go singly.
+    tall = build.udiv(build.add(build.ctpop(active), INT64(HEIGHT - 3)), INT64(HEIGHT))
+    for height in HEIGHT, 1:
+        with write.loop(tall if height > 1 else build.ctpop(build.load(waiting))):
+            queries = [next_query() for _ in range(height)]
+            with write.loop(INT64(SET_SIZE // LANES)) as panel:
+                for query, dots in zip(queries, products(queries, panel.index), strict=True):
+                    score(query, build.mul(panel.index, INT64(LANES)), dots)
     return build.load(hits)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints
-from repset.neighbors.instructions import SET_SIZE
+from repset.neighbors.instructions import CACHE_LINE, SET_SIZE
 from repset.neighbors.sketch import Sketch
 from repset.neighbors.tile import BYTE_OFFSET, LANES
 from repset.runtime.threads import in_chunks
@@ -17,7 +17,6 @@ LEAF = SET_SIZE
 SAMPLED_PER_CUT = 16
 # One thread builds a subtree of this many levels.
 SUBTREE_LEVELS = 10
-CACHE_LINE = 64
 
 
 class KDTree(NamedTuple):
@@ -82,16 +81,15 @@ def build_tree(sketch: Sketch, rows: Ints, threads: int = 1) -> KDTree:
 
 def near_together(tree: KDTree, sketch: Sketch, rows: Ints, are_own: bool) -> Ints:
     """An order of `rows` in which neighbours in space follow each other."""
+    # Spare copies are left out of a tree. They come last, so that the rest go leaf by leaf.
+    if are_own and np.count_nonzero((slots := tree.slots[rows]) < 0) <= len(rows) // LEAF:
+        return np.argsort(slots.astype(np.uint32))
     n_leaves = len(tree.sizes) // 2
-    if not (are_own and (leaves := tree.slots[rows] // LEAF).min(initial=0) >= 0):
-        starts, leaves = (
-            rows * np.int64(sketch.vectors.shape[1]),
-            np.ones(len(rows), dtype=np.int64),
-        )
-        for _ in range(n_leaves.bit_length() - 1):
-            values = sketch.vectors.take(starts + tree.axes.take(leaves))
-            leaves += leaves + (values >= tree.cuts.take(leaves))
-    return np.argsort(leaves.astype(np.min_scalar_type(2 * n_leaves)), kind="stable")
+    starts, nodes = rows * np.int64(sketch.vectors.shape[1]), np.full(len(rows), ROOT)
+    for _ in range(n_leaves.bit_length() - 1):
+        values = sketch.vectors.take(starts + tree.axes.take(nodes))
+        nodes += nodes + (values >= tree.cuts.take(nodes))
+    return np.argsort(nodes.astype(np.min_scalar_type(2 * n_leaves)), kind="stable")
 
 
 def aligned(shape: tuple[int, ...], dtype: type[np.int32 | np.float32]) -> Array:

@@ -2,23 +2,27 @@
 
 import numpy as np
 
-from repset.neighbors.collectors import COUNT, ENOUGH, NEAREST, Collector
+from repset.neighbors.collectors import COUNT, NEAREST, Collector
 from repset.neighbors.exact import rounded
-from repset.neighbors.group import GROUP, Group, Queries, outer_limits
+from repset.neighbors.group import GROUP, Group, Queries, set_radius
 from repset.neighbors.instructions import (
     below,
     count_bits,
+    each_below,
     highest_bit,
+    least_sums,
     lowest_bit,
     prefetch,
     reaching,
 )
-from repset.neighbors.sketch import Sketch
-from repset.neighbors.survivors import count_inside, narrow, shortlist, verify
+from repset.neighbors.survivors import narrow, prefetch_point, shortlist, verify
 from repset.neighbors.tile import screen
 from repset.neighbors.tree import LEAF, ROOT, KDTree
 from repset.runtime.compiling import bare_kernel, inlined_step, step
 from repset.space import Points
+
+# From so many members on, it pays to screen a leaf for all of them, and so for its own rows too.
+NEARLY_ALL = 48
 
 
 @bare_kernel
@@ -28,7 +32,7 @@ def walk(
     """Hand `collector` every row of the tree that it needs within each query's radius."""
     sketch, n_leaves = queries.sketch, len(tree.sizes) // 2
     for first in range(0, len(queries.rows), GROUP):
-        everyone = _load(group, tree, queries, first, collector.job)
+        everyone, own_leaf = _load(group, tree, queries, first, collector.job)
         group.pending[0], waiting = ROOT, 1
         while waiting:
             waiting -= 1
@@ -43,42 +47,58 @@ def walk(
                 group.pending[waiting], group.pending[waiting + 1] = far, far ^ 1
                 waiting += 2
             elif active:
-                due = _scan(tree, node - n_leaves, sketch, collector, group, active)
+                leaf = node - n_leaves
+                hits = _screen(tree, leaf, queries, group, active, own_leaf)
+                if collector.job == NEAREST and collector.wanted <= group.bounds.shape[1]:
+                    narrow(tree.gaps, leaf, sketch, collector.wanted, group, hits)
+                due = shortlist(tree, points, leaf, sketch, collector, group, hits)
             due = due if waiting else everyone
             while due:
-                i = lowest_bit(due)
+                verify(tree, points, queries, collector, group, lowest_bit(due), not waiting)
                 due &= due - 1
-                if collector.job == ENOUGH and not waiting:
-                    most = collector.counts[first + i] + group.members[i].listed
-                    if most < collector.wanted:
-                        continue
-                verify(tree, points, queries, collector, group, i)
 
 
 @inlined_step
-def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) -> int:
-    """Make the queries from `first` on the group's members, and return their set."""
+def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) -> tuple[int, int]:
+    """Make the queries from `first` on the group's members.
+
+    Return their set, and the leaf whose rows they are: -1 if none is, or there are no `floors`.
+    """
     sketch, everyone = queries.sketch, 0
-    for i in range(min(GROUP, len(queries.rows) - first)):
-        member, row = group.members[i], queries.rows[first + i]
+    size, own_leaf = min(GROUP, len(queries.rows) - first), -1
+    if size == LEAF and len(queries.floors):
+        own_leaf = tree.slots[queries.rows[first]] // LEAF
+    for i in range(size):
+        member, row, radius = group.members[i], queries.rows[first + i], queries.radii[first + i]
         terms = sketch.terms[row]
-        member.query, member.radius, member.listed = first + i, queries.radii[first + i], 0
-        member.bound = np.inf
-        if sketch.has_whole_squares and job & COUNT:
-            member.radius = _between_whole_squares(member.radius)
-        member.own = row if queries.skip_self else -1
-        member.own_slot = tree.slots[row] if queries.skip_self else -1
-        member.as_query, member.gap, member.box_margin = terms.as_query, terms.gap, terms.box_margin
-        group.rows[i] = row
-        prefetch(sketch.words, row)
-        prefetch(queries.points.coordinates, row)
-        group.reaches[i], group.limits[i] = outer_limits(member, sketch.zoom, sketch.blur)
+        member.query, member.listed, member.bound = first + i, 0, np.inf
+        member.gap, member.box_margin = terms.gap, terms.box_margin
+        member.own = member.own_slot = -1
+        if queries.skip_self:
+            member.own, member.own_slot = row, tree.slots[row]
+        if member.own_slot != own_leaf * LEAF + i:
+            own_leaf = -1
+        if sketch.in_bits and job & COUNT and terms.gap < np.inf:
+            radius = _between_whole_squares(radius)
+        group.rows[i], group.as_query[i] = row, terms.as_query
+        set_radius(group, i, radius, sketch.zoom, sketch.blur)
         for axis in range(len(group.columns)):
             group.columns[axis, i] = sketch.vectors[row, axis]
         for place in range(group.bounds.shape[1]):
             group.bounds[i, place] = np.inf
         everyone |= 1 << i
-    return everyone
+
+        if job == NEAREST:
+            prefetch_point(queries.points, row)
+        if first + GROUP + i < len(queries.rows):
+            coming = queries.rows[first + GROUP + i]
+            prefetch(sketch.terms, coming)
+            prefetch(sketch.vectors, coming)
+            prefetch(sketch.words, coming)
+            prefetch(tree.slots, coming)
+    for leaf in range(own_leaf):
+        prefetch(queries.floors, _pair(leaf, own_leaf))
+    return everyone, own_leaf
 
 
 @step
@@ -91,30 +111,34 @@ def _between_whole_squares(radius: float) -> float:
 
 
 @inlined_step
-def _scan(
-    tree: KDTree, leaf: int, sketch: Sketch, collector: Collector, group: Group, active: int
+def _screen(
+    tree: KDTree, leaf: int, queries: Queries, group: Group, active: int, own_leaf: int
 ) -> int:
-    """Shortlist the rows of a leaf that pass the screen. Return the members that should verify."""
-    words, in_bytes, scores, limits = sketch.words, sketch.in_bytes, group.scores, group.limits
-    hits = screen(
-        tree.panels, tree.squares, leaf, words, in_bytes, group.rows, limits, active, scores
+    """Score a leaf for the `active` members, and return those for which any row passes."""
+    prefetch(tree.gaps, leaf)
+    is_for_both = 0 <= own_leaf < leaf and count_bits(active) >= NEARLY_ALL
+    if is_for_both:
+        active = -1
+    elif leaf < own_leaf:
+        active &= each_below(queries.floors, _pair(leaf, own_leaf), group.ceilings)
+    sketch = queries.sketch
+    hits: int = screen(
+        tree.panels,
+        tree.squares,
+        leaf,
+        sketch.words,
+        sketch.in_bytes,
+        sketch.in_bits,
+        group.rows,
+        group.limits,
+        active,
+        group.scores,
     )
-    due = 0
-    while hits:
-        i = lowest_bit(hits)
-        hits &= hits - 1
-        member, wanted = group.members[i], collector.wanted
-        passed = below(scores, i, limits[i])
-        passed &= ~((member.own_slot // LEAF == leaf) << member.own_slot % LEAF)
-        enough = group.shortlists.shape[1]
-        if collector.job & COUNT:
-            passed = count_inside(tree.gaps, leaf, sketch, collector, group, i, passed)
-            # Screening on is cheaper than verifying, unless the upper bounds settle little.
-            enough = wanted + 3 * collector.counts[member.query]
-        elif collector.job == NEAREST:
-            if member.gap < np.inf and wanted <= group.bounds.shape[1]:
-                passed = narrow(tree.gaps, leaf, sketch, wanted, group, i, passed)
-            enough = enough if member.bound < np.inf else wanted
-        is_full = shortlist(tree.gaps, leaf, group, i, passed)
-        due |= (is_full | (member.listed >= enough)) << i
-    return due
+    if is_for_both:
+        least_sums(group.scores, group.as_query, queries.floors, _pair(own_leaf, leaf))
+    return hits
+
+
+@step
+def _pair(earlier: int, later: int) -> int:
+    return later * (later - 1) // 2 + earlier

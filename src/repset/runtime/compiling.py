@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
-from numba.core import event
+from numba.core import codegen, compiler, event
 from numba.extending import overload
 
 from repset.runtime.kernel_cache import KernelCache
@@ -18,7 +18,26 @@ from repset.runtime.kernel_cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, **options: bool) -> Function:
+class _OptimisedOnce(codegen.JITCodeLibrary):
+    """Numba optimises each function and then the whole module. Here the second does it all."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = str(self.codegen.target_data)
+
+
+class _QuickCompiler(compiler.Compiler):
+    """For code that counts no references, and so has none for the first round to prune."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _OptimisedOnce(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+_BARE = {"_nrt": False, "pipeline_class": _QuickCompiler}
+
+
+def kernel(function: Function, **options: object) -> Function:
     """Compile a function that Python calls. It frees the GIL, and is cached on disk."""
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(error_model="numpy", **options)(function)
@@ -30,7 +49,7 @@ def kernel(function: Function, **options: bool) -> Function:
 
 def bare_kernel(function: Function) -> Function:
     """A kernel that, like a step, allocates nothing and counts no references."""
-    return kernel(function, _nrt=False)
+    return kernel(function, no_rewrites=True, **_BARE)
 
 
 def step(function: Function) -> Function:
@@ -40,7 +59,7 @@ def step(function: Function) -> Function:
     make threads wait for each other.
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(_nrt=False, forceinline=True, **options)(function))
+    return cast(Function, numba.njit(forceinline=True, **_BARE, **options)(function))
 
 
 def inlined_step(function: Function) -> Function:
@@ -54,7 +73,7 @@ def method_step(function: Function) -> Function:
     def find_method(named_tuple: Any, *_: Any) -> Any:
         return getattr(named_tuple.instance_class, function.__name__)
 
-    overload(function, jit_options={"_nrt": False, "forceinline": True}, strict=False)(find_method)
+    overload(function, jit_options={"forceinline": True, **_BARE}, strict=False)(find_method)
     return function
 
 

@@ -22,6 +22,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 MAX_UNUSED_SECONDS = 30 * 86_400
 CHECKSUM_BYTES = 32
@@ -35,7 +36,7 @@ class KernelCache(caching.NullCache):
         self._function, self._decorators = function, decorators
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that cached code needs; `refresh` imports far more
         try:
             path = self._path(signature, context.codegen())
             entry = path.read_bytes()

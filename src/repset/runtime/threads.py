@@ -67,6 +67,12 @@ def in_chunks(
         yield task(slice(0, total))
         return
     chunks = (slice(start, min(start + size, total)) for start in range(0, total, size))
+    if threads == 1:
+        with progress(label, total) as advance:
+            for chunk in chunks:
+                yield task(chunk)
+                advance(chunk.stop - chunk.start)
+        return
     pool = ThreadPoolExecutor(threads)
     submitted = ((chunk, pool.submit(task, chunk)) for chunk in chunks)
     try:

@@ -23,17 +23,14 @@ class Categories:
         self._tables: dict[tuple[int, bool], tuple[Floats, Ints, Ints, Ints]] = {}
 
     def _count(self, values: Floats) -> Ints:
-        return np.concatenate(
-            [
-                np.bincount(column[~np.isnan(column)].astype(np.intp), minlength=unseen + 1)
-                for column, unseen in zip(values.T, self._unseen, strict=True)
-            ]
-        )
+        codes = self.encode(values)
+        return np.bincount(codes[codes >= 0], minlength=int(np.sum(self._unseen + 1)))
 
     def encode(self, values: Floats) -> Ints:
-        codes = np.minimum(values, self._unseen) + self._first
-        missing = -1 - np.arange(len(self._first))
-        return np.where(np.isnan(codes), missing, codes).astype(np.int32, order="C")
+        codes = np.minimum(values, self._unseen, dtype=np.float64)
+        codes += self._first
+        np.copyto(codes, -1 - np.arange(len(self._first)), where=np.isnan(codes))
+        return codes.astype(np.int32, order="C")
 
     def expected_mismatches(self) -> Floats:
         """Per code, the chance that it differs from a missing value, drawn from the known ones."""

@@ -11,13 +11,14 @@ import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import counted, listing
-from repset.runtime.compiling import kernel, step
-from repset.space.sums import Aggregate, through
+from repset.runtime.compiling import bare_kernel, kernel, step
+from repset.space.sums import Aggregate, columns_of, through
 from repset.tables import Column, Kind
 from repset.tables.hashing import frozen
 
 MIN_SPANS_AWAY = 1000
 EXTREMES = 16
+GLANCED_ROWS = 256
 MAX_NAMED_COLUMNS = 5
 # Fewer may lie close by chance, as do a rare word's weights among the zeros of other rows.
 MIN_VALUES_BESIDE_ZERO = 5
@@ -40,9 +41,10 @@ def find_bulk(numbers: Floats, aggregate: Aggregate) -> Bulk:
     """`numbers` shows each column's lowest and highest value, and `aggregate` has all of them."""
     low, high = np.full(numbers.shape[1], np.inf), np.full(numbers.shape[1], -np.inf)
     doubtful = np.ones(len(low), bool)
-    if len(numbers) < len(low):  # keeping the extremes is costly only in a column's first rows
-        _rule_out(frozen(numbers), low, high, doubtful)
-        aggregate = through(aggregate, lambda part: part[:, doubtful])
+    _rule_out(frozen(numbers), low, high, doubtful)
+    if not doubtful.any():
+        return Bulk(low, high, {})
+    aggregate = through(aggregate, lambda part: columns_of(part, doubtful))
     extremes = aggregate(_extremes, lambda parts: _extremes(np.vstack(parts)))
     some, places = _bulk_of(extremes), np.flatnonzero(doubtful)
     low[places], high[places] = some.low, some.high
@@ -101,19 +103,21 @@ def _joined(lowest: Floats, negated_highest: Floats) -> Floats:
     return both.T
 
 
-@kernel
+@bare_kernel
 def _rule_out(numbers: Floats, low: Floats, high: Floats, doubtful: Mask) -> None:
     """Find each column's range, and clear the columns whose values are spread all over it.
 
     Of 64 equal parts of the range, a bulk with markers touches two, and each marker one more.
     """
-    for row in numbers:
-        for column, value in enumerate(row):
+    for row in range(len(numbers)):
+        for column in range(len(low)):
+            value = numbers[row, column]
             low[column] = value if value < low[column] else low[column]
             high[column] = value if value > high[column] else high[column]
     for column in range(len(low)):
         parts, touched, rate = 0, 0, 63 / max(high[column] - low[column], 1e-300)
-        for value in numbers[:, column]:
+        for row in range(min(len(numbers), GLANCED_ROWS)):
+            value = numbers[row, column]
             if not np.isnan(value):
                 part = 1 << int((value - low[column]) * rate)
                 touched += parts & part == 0

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property, partial
 from itertools import compress
 from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask, row_blocks
+from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError, unknown
 from repset.space.categories import Categories, ClassProfiles
 from repset.space.markers import describe_markers, find_bulk
 from repset.space.points import Form, Points
 from repset.space.scaling import MAX_COORDINATE, Scale, fit_scaling, fit_whitening, scale_as_one
-from repset.space.sums import Aggregate, exact_means, through
+from repset.space.sums import Aggregate, columns_of, moments, through
 from repset.space.words import Texts
 from repset.tables import Column, Kind, Table
 
@@ -63,6 +64,7 @@ class Space:
         self.metric = metric
         self.scale = OWN_SCALE.get(metric, scale)
         self.notes: list[str] = []
+        self._power = 1 if metric == "manhattan" else 2
 
         self._texts = Texts(table)
         table = self._texts.table(table)
@@ -78,9 +80,8 @@ class Space:
         self._levels = informative & nominal & (metric != "hvdm")
         self._profiled = informative & nominal & (metric == "hvdm")
 
-        self._categories = Categories(
-            values[:, self._levels], through(whole, lambda part: part[:, self._levels])
-        )
+        levels = partial(columns_of, chosen=self._levels)
+        self._categories = Categories(levels(values), through(whole, levels))
         self._missing_mismatches = self._categories.expected_mismatches()
         self._missing_costs: Floats = np.ones(np.count_nonzero(self._numbers))
 
@@ -89,7 +90,7 @@ class Space:
         if aggregate:  # `table` may show only the markers, not the limits of the rest
             ordinary = np.vstack([ordinary[:2], ordinary])
             ordinary[:2, self._numbers] = self._bulk.low, self._bulk.high
-        numbers = _columns(ordinary, self._numbers)
+        numbers = columns_of(ordinary, self._numbers)
         self._scaling = fit_scaling(numbers, self._bulk, self.scale, boolean[self._numbers])
         if self.scale is None:
             dated = np.array([column.kind is Kind.DATE for column in table.features], dtype=bool)
@@ -104,22 +105,11 @@ class Space:
         if metric == "hvdm":
             self._fit_hvdm(values, labels)
 
-        scaled = self._scale(ordinary)
-        self._fit_missing(scaled, through(through(whole, self._without_markers), self._scale))
-        if metric == "mahalanobis":
-            self._fit_mahalanobis(np.nan_to_num(scaled - self._mean))
-        self.points = self._points(ordinary, scaled)
-        if self._has_markers:
-            low = np.fmin.reduce(self.points.coordinates, axis=0)
-            high = np.fmax.reduce(self.points.coordinates, axis=0)
-            room = MAX_MARKER_SPANS_IN_VECTORS * (high - low).max(initial=0)
-            self._vector_limits = low - room, high + room
-            self.points = self._points(values, self._scale(values))
+        self._fit_points(values, ordinary, whole)
 
     def encode(self, values: Floats, features: Sequence[Column] | None = None) -> Points:
         """The points of other rows, given in the units of the table's `values`."""
-        values = self._texts.values(values, features)
-        return self._points(values, self._scale(values))
+        return self._encode(self._texts.values(values, features))
 
     def points_of(self, table: Table) -> Points:
         """The points of another table, which may have texts of its own."""
@@ -140,7 +130,7 @@ class Space:
         """
         coordinates = points.coordinates
         if points.has_nan:
-            coordinates = np.where(np.isnan(coordinates), self._mean, coordinates)
+            coordinates = np.where(np.isnan(coordinates), self._moments[0], coordinates)
         if self._has_markers:
             coordinates = coordinates.clip(*self._vector_limits)
         if not points.codes.shape[1]:
@@ -160,8 +150,8 @@ class Space:
         return preserved
 
     def _fit_bulk(self, table: Table, whole: Aggregate) -> None:
-        numbers = through(whole, lambda part: _columns(part, self._numbers))
-        self._bulk = find_bulk(_columns(table.values, self._numbers), numbers)
+        numbers = through(whole, lambda part: columns_of(part, self._numbers))
+        self._bulk = find_bulk(columns_of(table.values, self._numbers), numbers)
         self._has_markers = bool(self._bulk.markers)
         if self._has_markers:
             columns = list(compress(table.features, self._numbers))
@@ -185,61 +175,71 @@ class Space:
         costs = np.full(np.count_nonzero(self._profiled) * width, 1 / width)
         self._missing_costs = np.concatenate([self._missing_costs, costs])
 
-    def _fit_missing(self, scaled: Floats, whole: Aggregate) -> None:
-        """A missing value stands at its column's mean, and adds the column's spread around it."""
-        self._mean = np.einsum("ij->j", scaled) / len(scaled)
-        self._spread, power = np.zeros(len(self._mean)), 1 if self.metric == "manhattan" else 2
-        for block in row_blocks(scaled):
-            deviations = scaled[block] - self._mean
-            other = np.sign(deviations) if power == 1 else deviations
-            self._spread += np.einsum("ij,ij->j", deviations, other) / len(scaled)
-        if not (incomplete := np.isnan(self._mean)).any():
-            return
-        low = np.nanmin(scaled[:, incomplete], axis=0)
-        high = np.nanmax(scaled[:, incomplete], axis=0)
-        columns = through(whole, lambda part: part[:, incomplete])
-        self._mean[incomplete] = mean = exact_means(columns, np.fmax(-low, high)).clip(low, high)
-        self._spread[incomplete] = exact_means(
-            through(columns, lambda part: abs(part - mean) ** power), (high - low) ** power
-        )
+    def _fit_points(self, values: Floats, ordinary: Floats, whole: Aggregate) -> None:
+        scaled = self._scale(ordinary)
+        if (has_nan := _has_nan(scaled)) or self.metric in ("cosine", "mahalanobis"):
+            whole = through(through(whole, self._without_markers), self._scale)
+            self._moments = moments(scaled, self._power, whole)
+        else:
+            self._complete = scaled
+        if self.metric == "mahalanobis":
+            self._fit_mahalanobis(scaled)
+        self.points = self._points(ordinary, scaled, has_nan)
+        if self._has_markers:
+            low = np.fmin.reduce(self.points.coordinates, axis=0)
+            high = np.fmax.reduce(self.points.coordinates, axis=0)
+            room = MAX_MARKER_SPANS_IN_VECTORS * (high - low).max(initial=0)
+            self._vector_limits = low - room, high + room
+            self.points = self._encode(values)
 
-    def _fit_mahalanobis(self, centred: Floats) -> None:
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        """A missing value stands at its column's mean, and adds the column's spread around it."""
+        return moments(self._complete, self._power)
+
+    def _fit_mahalanobis(self, scaled: Floats) -> None:
+        mean, spread = self._moments
         # Standardising changes no distance, but keeps small units from passing for redundancy.
-        deviation = np.sqrt(np.where(self._spread > 0, self._spread, 1))
-        self._whitening = fit_whitening(centred / deviation) / deviation[:, None]
+        deviation = np.sqrt(np.where(spread > 0, spread, 1))
+        self._whitening = (
+            fit_whitening(np.nan_to_num(scaled - mean) / deviation) / deviation[:, None]
+        )
         self._max_offsets = MAX_WHITENED_DEVIATIONS * deviation
-        self._spread = self._spread * (self._whitening**2).sum(axis=1)
+        self._moments = mean, spread * (self._whitening**2).sum(axis=1)
         columns, components = self._whitening.shape
         if components < columns:
             self.notes.append(
                 f"Mahalanobis distance uses {components} principal components, because "
-                f"{len(centred):,} rows do not determine the covariance of {columns:,} columns."
+                f"{len(scaled):,} rows do not determine the covariance of {columns:,} columns."
             )
 
     def _scale(self, values: Floats) -> Floats:
-        scaled = self._scaling.apply(_columns(values, self._numbers))
+        scaled = self._scaling.apply(columns_of(values, self._numbers))
         if self._has_markers:
-            scaled.clip(-MAX_COORDINATE, MAX_COORDINATE, out=scaled)
+            scaled = scaled.clip(-MAX_COORDINATE, MAX_COORDINATE)
         if self.metric == "hvdm":
             return np.hstack([scaled, *self._profiles.encode(values[:, self._profiled])])
         return scaled
 
-    def _points(self, values: Floats, coordinates: Floats) -> Points:
-        missing = np.isnan(coordinates)
-        has_nan = bool(missing.any())
+    def _encode(self, values: Floats) -> Points:
+        scaled = self._scale(values).copy()  # the caller may go on to change `values`
+        return self._points(values, scaled, _has_nan(scaled))
+
+    def _points(self, values: Floats, coordinates: Floats, has_nan: bool) -> Points:
         spread: Floats = np.zeros(len(values))
         # einsum, unlike BLAS, treats every row alike, so that equal rows stay equal.
         if has_nan and self.metric not in OWN_SCALE:
-            np.copyto(coordinates, self._mean, where=missing)
-            spread, has_nan = np.einsum("ij,j->i", missing, self._spread), False
+            missing, (mean, spreads) = np.isnan(coordinates), self._moments
+            coordinates = np.where(missing, mean, coordinates)
+            spread, has_nan = np.einsum("ij,j->i", missing, spreads), False
         if self.metric == "mahalanobis":
-            offsets = (coordinates - self._mean).clip(-self._max_offsets, self._max_offsets)
+            offsets = (coordinates - self._moments[0]).clip(-self._max_offsets, self._max_offsets)
             coordinates = np.einsum("ij,jk->ik", offsets, self._whitening)
         if self.metric == "cosine":
             coordinates, spread = _on_unit_sphere(coordinates, spread)
         return Points(
             np.ascontiguousarray(coordinates),
-            self._categories.encode(values[:, self._levels]),
+            self._categories.encode(columns_of(values, self._levels)),
             spread,
             self._missing_costs,
             self._missing_mismatches,
@@ -248,8 +248,8 @@ class Space:
         )
 
 
-def _columns(values: Floats, chosen: Mask) -> Floats:
-    return values if chosen.all() else values[:, chosen]
+def _has_nan(values: Floats) -> bool:
+    return bool(np.isnan(values.min(initial=0)))
 
 
 def _on_unit_sphere(coordinates: Floats, spread: Floats) -> tuple[Floats, Floats]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from repset.arrays import Mask
 from repset.neighbors import Neighbors
-from repset.neighbors.reverse import count_both_ways
 from repset.sampler import Choice, Rows
 from repset.selection.editing.base import Editor
 
@@ -31,5 +30,5 @@ def harmful_rows(rows: Rows, enemy: Neighbors) -> Mask:
     """The rows that are the nearest `enemy` of more rows than have them in their local set."""
     harm = np.bincount(enemy.rows, minlength=len(rows))
     # Every row serves itself, so only one that harms two or more can lose.
-    served = 1 + count_both_ways(rows.search, enemy.distances, among=harm > 1).found_by
+    served = 1 + rows.search.count_both_ways(enemy.distances, among=harm > 1).found_by
     return served < harm

@@ -8,7 +8,6 @@ import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.neighbors.exact import TIE, obeys_triangle
-from repset.neighbors.reverse import count_both_ways
 from repset.parameters import Count
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.condensing.subset import Subset
@@ -81,7 +80,7 @@ def _count_local_sets(rows: Rows, members: Ints, radii: Floats) -> tuple[Ints, I
         ]
         from_first[0] = 0
         is_whole[in_class] = (from_first + from_first.max()) * (1 + 10 * TIE) < radii[in_class]
-    holds, held_by = count_both_ways(rows.search, np.where(is_whole, 0, radii), members, members)
+    holds, held_by = rows.search.count_both_ways(np.where(is_whole, 0, radii), members, members)
     holds[is_whole] = np.bincount(labels)[labels[is_whole]] - 1
     whole_sets = np.bincount(labels[is_whole], minlength=len(rows.counts))[labels]
     return holds, held_by[members] + whole_sets - is_whole
