@@ -106,7 +106,9 @@ def decoded(cells: Cells) -> Cells:
 
 def floats(cells: Cells) -> Floats:
     """Numbers, or text that is plainly numbers, with NaN for null."""
-    if not isinstance(cells, pa.NumericArray) or pa.types.is_temporal(cells.type):
+    # NumPy's cast is quicker to call, but on long columns Arrow's gains by reusing its memory.
+    is_short = pa.types.is_integer(cells.type) and len(cells) < 10_000
+    if not (is_short or pa.types.is_float64(cells.type)):
         cells = cells.cast(pa.float64(), safe=False)
     values: Floats = cells.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
     return values
