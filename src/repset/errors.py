@@ -1,7 +1,7 @@
 """How repset tells its user that something is wrong."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -22,13 +22,22 @@ def warn(message: str) -> None:
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
-    """The error for a name that does not exist, with the nearest ones that do."""
+    """The error for a name that does not exist, with the nearest ones that do, or else some."""
+    known = list(known)
+    hint = _did_you_mean(name, known) or (f" Choose from {listing(known)}." if known else "")
+    return InputError(f"There is no {kind} {name!r}.{hint}")
+
+
+def unknown_choice(kind: str, name: object, known: Collection[str], also: str = "") -> InputError:
+    """As `unknown`, with the nearest names and then every choice."""
+    choices = f"Choose from {listing(known, most=len(known))}{also}."
+    return InputError(f"There is no {kind} {name!r}.{_did_you_mean(name, known)} {choices}")
+
+
+def _did_you_mean(name: object, known: Iterable[object]) -> str:
     names = {str(option).casefold(): option for option in known}
-    if near := get_close_matches(str(name).casefold(), names):
-        hint = f"Did you mean {' or '.join(repr(names[match]) for match in near)}?"
-    else:
-        hint = f"Choose from {listing(names.values())}." if names else ""
-    return InputError(f"There is no {kind} {name!r}. {hint}".strip())
+    near = [repr(names[match]) for match in get_close_matches(str(name).casefold(), names)]
+    return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from repset.errors import InputError, listing, unknown
+from repset.errors import InputError
 
 WORDS = {"none": None, "true": True, "false": False}
 
@@ -48,12 +48,6 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 
 def is_import_path(name: str) -> bool:
     return "." in name and all(map(str.isidentifier, name.split(".")))
-
-
-def unknown_choice(kind: str, name: object, known: Collection[str], also: str = "") -> InputError:
-    """The error for a name that does not exist, with the nearest ones and then every choice."""
-    nearest = str(unknown(kind, name, known)).partition(" Choose from")[0]
-    return InputError(f"{nearest} Choose from {listing(known, most=len(known))}{also}.")
 
 
 def by_label(given: Any) -> dict[str, Any]:

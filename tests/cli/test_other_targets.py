@@ -54,3 +54,12 @@ def test_select_cuts_a_table_with_several_labels(command):
     assert (status, "Warning" in warnings) == (0, False)
     counts = (pd.read_csv("out.csv").filter(like="tag_") == "Yes").sum()
     np.testing.assert_allclose(counts, (MARKS == "Yes").sum(axis=0) / 2, atol=1)
+
+
+@pytest.mark.parametrize("arguments", ["audit in.csv", "benchmark ."])
+def test_a_command_for_one_target_refuses_several_and_suggests_no_method(command, arguments):
+    TAGGED.to_csv("in.csv", index=False)
+    status, _, errors = command(*arguments.split(), "--target", "tag_*")
+    assert status == 1
+    assert "Give one target column" in errors
+    assert "mlsmote" not in errors

@@ -75,6 +75,16 @@ def test_weights_become_a_column_in_the_manner_of_the_file(first, given, written
     assert Path("out.csv").read_text() == written
 
 
+@pytest.mark.parametrize(
+    ("name", "out", "warns"),
+    [("w", "out.csv", True), ("w", "out.parquet", False), ("sample_weight", "out.csv", False)],
+)
+def test_only_weights_that_would_not_be_read_back_get_a_warning(first, name, out, warns):
+    Path("in.csv").write_text(GOOD)
+    _, _, errors = first("select", "in.csv", "--out", out, "--weights", name)
+    assert ("--sample-weight" in errors) == warns
+
+
 def test_new_weights_replace_those_of_an_arff_file(first):
     Path("in.arff").write_text("@relation r\n@attribute x numeric\n@data\n1.5,{3}\n2.5\n3.5\n4.5\n")
     assert first("select", "in.arff", "--out", "out.arff", "--set", "weighted=true")[0] == 0

@@ -23,7 +23,6 @@ ALLOCATIONS_PER_COLLECTION = 200_000
 app = App(
     name="repset",
     help="Choose the rows that a model should learn from.",
-    help_format="plaintext",
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
 )

@@ -11,12 +11,8 @@ from cyclopts import Parameter, validators
 from repset.cli.console import run
 from repset.cli.options import (
     AS_FOUND,
-    ForceFlag,
-    JsonFlag,
-    PositiveFlag,
-    ReadFlags,
     ReportFlag,
-    SeedFlag,
+    TableFlags,
 )
 from repset.errors import InputError
 from repset.specs import parse_pairs
@@ -37,7 +33,7 @@ AtLeastOne = Annotated[int | None, Parameter(validator=validators.Number(gte=1))
 
 @Parameter(name="*")
 @dataclass(frozen=True)
-class JobFlags:
+class JobFlags(TableFlags):
     """The options of all three commands.
 
     Args:
@@ -46,13 +42,8 @@ class JobFlags:
     """
 
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None
-    positive: PositiveFlag = None
     record: Path | None = None
     report: ReportFlag = None
-    seed: SeedFlag = 0
-    json: JsonFlag = False
-    force: ForceFlag = False
-    reading: ReadFlags = AS_FOUND
 
     def parameters(self) -> dict[str, Any]:
         """Those of --set, with each value a Python literal or else a word."""
@@ -117,7 +108,7 @@ class SamplingCluster(Cluster):
     shard_rows: AtLeastOne = None
 
 
-NO_FLAGS, NO_CLUSTER, NO_SAMPLING_CLUSTER = JobFlags(), Cluster(), SamplingCluster()
+NO_JOB_FLAGS, NO_CLUSTER, NO_SAMPLING_CLUSTER = JobFlags(), Cluster(), SamplingCluster()
 
 
 def balance(
@@ -130,7 +121,7 @@ def balance(
     model: str | None = None,
     ratio: float | None = None,
     groups: str | None = None,
-    flags: JobFlags = NO_FLAGS,
+    flags: JobFlags = NO_JOB_FLAGS,
     cluster: SamplingCluster = NO_SAMPLING_CLUSTER,
 ) -> None:
     """Even out the classes of a training table.
@@ -167,7 +158,7 @@ def select(
     weights: str | None = None,
     groups: str | None = None,
     time: str | None = None,
-    flags: JobFlags = NO_FLAGS,
+    flags: JobFlags = NO_JOB_FLAGS,
     cluster: SamplingCluster = NO_SAMPLING_CLUSTER,
 ) -> None:
     """Remove noisy or redundant rows, or cut a training table to a size.
@@ -185,7 +176,7 @@ def select(
             there is no target or --weights is given.
         model: The model that guided is to choose rows for, named as in `repset evaluate`.
         weights: Add a column of this name, with the weight of the rows that each row stands for.
-            Later commands read one named sample_weight as weights.
+            Name it sample_weight, and later commands read it as weights with no option.
         groups: Columns, such as a patient, whose rows must not vouch for each other; or "none".
         time: With --keep auto, the column whose latest rows are held out; or "none".
     """
@@ -219,7 +210,7 @@ def split(
     time: str | None = None,
     gap: str | None = None,
     stratify: str | None = None,
-    flags: JobFlags = NO_FLAGS,
+    flags: JobFlags = NO_JOB_FLAGS,
     cluster: Cluster = NO_CLUSTER,
 ) -> None:
     """Divide a table into training, validation and test files, or into folds.

@@ -8,22 +8,29 @@ from typing import Any
 from cyclopts import Parameter
 
 from repset.cli.console import run
-from repset.cli.options import (
-    AS_FOUND,
-    ForceFlag,
-    JobsFlag,
-    JsonFlag,
-    PositiveFlag,
-    ReadFlags,
-    ReportFlag,
-    SeedFlag,
-)
+from repset.cli.options import ReportFlag, TableFlags
 from repset.evaluation.settings import RunSettings
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class RunFlags(TableFlags):
+    """The options of all three commands.
+
+    Args:
+        jobs: The number of processes. By default one per core.
+    """
+
+    jobs: int | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        running = {"positive": self.positive, "random_state": self.seed, "n_jobs": self.jobs}
+        return asdict(self.reading) | running
 
 
 @Parameter(name="*", group="The comparison")
 @dataclass(frozen=True)
-class Comparing:
+class ComparisonFlags:
     """What to compare, and how.
 
     Args:
@@ -68,7 +75,42 @@ class Comparing:
         return asdict(self) | {"keep": None if self.keep is None else parse_keep(self.keep)}
 
 
-USUAL = Comparing()
+@Parameter(name="*", group="The comparison")
+@dataclass(frozen=True)
+class StudyFlags:
+    """What to rank, and how.
+
+    Args:
+        methods: As for `repset evaluate`; also none and threshold. By default none and its list.
+        models: As for `repset evaluate`, joined by commas. c45 by default.
+        measures: Those to summarise, joined by commas.
+        folds: The folds of a repeat, whose predictions are pooled.
+        repeats: How often the folds are made anew.
+        once_above: Tables with more rows than this get one repeat.
+        min_rows: Skip smaller tables.
+        max_rows: Skip larger tables.
+        groups: As for `repset evaluate`. none gives plain stratified folds, as papers use.
+        time: As for `repset evaluate`.
+        scores: Also write every measure of every repeat to this file, such as scores.csv.
+        state: The file that keeps finished scores for the next run.
+    """
+
+    methods: list[str] | None = None
+    models: list[str] | None = None
+    measures: str = "auc,g-mean"
+    folds: int = 10
+    repeats: int = 1
+    once_above: int | None = None
+    min_rows: int = 0
+    max_rows: int | None = None
+    groups: str | None = None
+    time: str | None = None
+    scores: Path | None = None
+    report: ReportFlag = None
+    state: Path = Path("repset-benchmark.jsonl")
+
+
+NO_RUN_FLAGS, USUAL_COMPARISON, USUAL_STUDY = RunFlags(), ComparisonFlags(), StudyFlags()
 
 
 def evaluate(
@@ -76,14 +118,9 @@ def evaluate(
     /,
     *,
     target: str,
-    positive: PositiveFlag = None,
     report: ReportFlag = None,
-    seed: SeedFlag = 0,
-    jobs: JobsFlag = None,
-    json: JsonFlag = False,
-    force: ForceFlag = False,
-    comparing: Comparing = USUAL,
-    reading: ReadFlags = AS_FOUND,
+    comparing: ComparisonFlags = USUAL_COMPARISON,
+    flags: RunFlags = NO_RUN_FLAGS,
 ) -> None:
     """Find out whether balancing or selecting rows helps a model on this table.
 
@@ -97,11 +134,9 @@ def evaluate(
     from repset.jobs.output_plan import OutputPlan
     from repset.report.evaluation import evaluation_summary
 
-    outputs = OutputPlan("evaluate", [file, comparing.test], report=report, force=force)
-    options = comparing.arguments() | asdict(reading)
-    options |= {"positive": positive, "random_state": seed, "n_jobs": jobs}
-    job = partial(run_evaluation, file, target, **options)
-    run(lambda: outputs.write(evaluation_summary(job())), json)
+    outputs = OutputPlan("evaluate", [file, comparing.test], report=report, force=flags.force)
+    job = partial(run_evaluation, file, target, **comparing.arguments(), **flags.arguments())
+    run(lambda: outputs.write(evaluation_summary(job())), flags.json)
 
 
 def prepare(
@@ -111,13 +146,8 @@ def prepare(
     target: str,
     out: Path,
     sizes: str | None = None,
-    positive: PositiveFlag = None,
-    seed: SeedFlag = 0,
-    jobs: JobsFlag = None,
-    json: JsonFlag = False,
-    force: ForceFlag = False,
-    comparing: Comparing = USUAL,
-    reading: ReadFlags = AS_FOUND,
+    comparing: ComparisonFlags = USUAL_COMPARISON,
+    flags: RunFlags = NO_RUN_FLAGS,
 ) -> None:
     """Write training, validation and test files, balanced only if that is shown to help.
 
@@ -135,10 +165,11 @@ def prepare(
     from repset.report.evaluation import preparation_summary
     from repset.splitting.partition import parse_sizes
 
-    options = comparing.arguments() | asdict(reading)
-    options |= {"positive": positive, "random_state": seed, "n_jobs": jobs, "force": force}
+    options: dict[str, Any] = (
+        comparing.arguments() | flags.arguments() | {"out": out, "force": flags.force}
+    )
     options["sizes"] = None if sizes is None else parse_sizes(sizes)
-    run(lambda: preparation_summary(preparing.prepare(file, target, out=out, **options)), json)
+    run(lambda: preparation_summary(preparing.prepare(file, target, **options)), flags.json)
 
 
 def benchmark(
@@ -146,25 +177,8 @@ def benchmark(
     /,
     *,
     target: str,
-    methods: list[str] | None = None,
-    models: list[str] | None = None,
-    measures: str = "auc,g-mean",
-    folds: int = 10,
-    repeats: int = 1,
-    once_above: int | None = None,
-    min_rows: int = 0,
-    max_rows: int | None = None,
-    groups: str | None = None,
-    time: str | None = None,
-    scores: Path | None = None,
-    report: ReportFlag = None,
-    state: Path = Path("repset-benchmark.jsonl"),
-    positive: PositiveFlag = None,
-    seed: SeedFlag = 0,
-    jobs: JobsFlag = None,
-    json: JsonFlag = False,
-    force: ForceFlag = False,
-    reading: ReadFlags = AS_FOUND,
+    study: StudyFlags = USUAL_STUDY,
+    flags: RunFlags = NO_RUN_FLAGS,
 ) -> None:
     """Rank methods, with one or more models, over a folder of tables.
 
@@ -173,39 +187,10 @@ def benchmark(
     Args:
         folder: The tables.
         target: The column to predict in each.
-        methods: As for `repset evaluate`; also none and threshold. By default none and its list.
-        models: As for `repset evaluate`, joined by commas. c45 by default.
-        measures: Those to summarise, joined by commas.
-        folds: The folds of a repeat, whose predictions are pooled.
-        repeats: How often the folds are made anew.
-        once_above: Tables with more rows than this get one repeat.
-        min_rows: Skip smaller tables.
-        max_rows: Skip larger tables.
-        groups: As for `repset evaluate`. none gives plain stratified folds, as papers use.
-        time: As for `repset evaluate`.
-        scores: Also write every measure of every repeat to this file, such as scores.csv.
-        state: The file that keeps finished scores for the next run.
     """
     from repset.jobs import benchmarking
     from repset.report.benchmark import benchmark_summary
 
-    options: dict[str, Any] = asdict(reading) | {
-        "methods": methods,
-        "models": models or "c45",
-        "measures": measures,
-        "folds": folds,
-        "repeats": repeats,
-        "once_above": once_above,
-        "min_rows": min_rows,
-        "max_rows": max_rows,
-        "groups": groups,
-        "time": time,
-        "scores": scores,
-        "report": report,
-        "state": state,
-        "positive": positive,
-        "random_state": seed,
-        "n_jobs": jobs,
-        "force": force,
-    }
-    run(lambda: benchmark_summary(benchmarking.benchmark(folder, target, **options)), json)
+    options: dict[str, Any] = asdict(study) | flags.arguments() | {"force": flags.force}
+    options["models"] = study.models or "c45"
+    run(lambda: benchmark_summary(benchmarking.benchmark(folder, target, **options)), flags.json)

@@ -8,11 +8,13 @@ from repset.cli.options import (
     AS_FOUND,
     ForceFlag,
     JsonFlag,
-    PositiveFlag,
     ReadFlags,
     ReportFlag,
     SeedFlag,
+    TableFlags,
 )
+
+NO_FLAGS = TableFlags()
 
 
 def audit(
@@ -25,13 +27,9 @@ def audit(
     test: Path | None = None,
     groups: str | None = None,
     time: str | None = None,
-    positive: PositiveFlag = None,
     report: ReportFlag = None,
-    seed: SeedFlag = 0,
     jobs: int | None = None,
-    json: JsonFlag = False,
-    force: ForceFlag = False,
-    reading: ReadFlags = AS_FOUND,
+    flags: TableFlags = NO_FLAGS,
 ) -> None:
     """Find wrong labels, give-away columns, copies, and entities or time that would leak.
 
@@ -56,10 +54,10 @@ def audit(
 
     if out is not None:
         check_writable_format(out)
-    outputs = OutputPlan("audit", [file, test], [out], report=report, force=force)
-    roles = {"groups": groups, "time": time, "positive": positive, "test": test}
-    read = partial(read_dataset, file, target, accepted=KINDS, options=reading, **roles)
-    run(lambda: write_audit(audit_dataset(read(), top, seed, jobs), outputs, out), json)
+    outputs = OutputPlan("audit", [file, test], [out], report=report, force=flags.force)
+    roles = {"groups": groups, "time": time, "positive": flags.positive, "test": test}
+    read = partial(read_dataset, file, target, accepted=KINDS, options=flags.reading, **roles)
+    run(lambda: write_audit(audit_dataset(read(), top, flags.seed, jobs), outputs, out), flags.json)
 
 
 def compare(

@@ -16,16 +16,7 @@ SeedFlag = Annotated[
     ),
 ]
 ForceFlag = Annotated[bool, Parameter(help="Replace output files that exist.")]
-JobsFlag = Annotated[
-    int | None, Parameter(help="The number of processes. By default one per core.")
-]
 JsonFlag = Annotated[bool, Parameter(help="Print the summary as JSON.")]
-PositiveFlag = Annotated[
-    list[str] | None,
-    Parameter(
-        help="Set these classes, joined by commas, against the rest. Labels stay as they are."
-    ),
-]
 ReportFlag = Annotated[
     Path | None, Parameter(help="Also write the summary, with pictures, to this HTML file.")
 ]
@@ -45,3 +36,19 @@ class ReadFlags(ReadOptions):
 
 
 AS_FOUND = ReadFlags()
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class TableFlags:
+    """The options of every command that reads a table with a target.
+
+    Args:
+        positive: Set these classes, joined by commas, against the rest. Labels stay as they are.
+    """
+
+    positive: list[str] | None = None
+    seed: SeedFlag = 0
+    json: JsonFlag = False
+    force: ForceFlag = False
+    reading: ReadFlags = AS_FOUND

@@ -13,7 +13,7 @@ from repset.crossval.inputs import last_step
 from repset.crossval.runner import single_threaded
 from repset.crossval.trial import Candidate
 from repset.crossval.weights import weight_keyword
-from repset.errors import InputError
+from repset.errors import InputError, unknown_choice
 from repset.evaluation.rare_range import RareRange
 from repset.evaluation.settings import RunSettings
 from repset.evaluation.verdict import BASELINES, NONE, RANDOM_CUT, THRESHOLD
@@ -28,7 +28,7 @@ from repset.sampler.base import Job
 from repset.sampler.foreign import as_sampler
 from repset.sampler.relevance import Relevance
 from repset.selection.guided.base import GuidedSampler
-from repset.specs import by_label, is_import_path, parse_spec, unknown_choice
+from repset.specs import by_label, is_import_path, parse_spec
 from repset.tables import Data, Target, TargetKind, check_kind, target_of
 
 CLASS_WEIGHTS, ROW_WEIGHTS = WEIGHTS = ("class-weights", "row-weights")

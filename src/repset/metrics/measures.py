@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from repset.arrays import Floats, Ints, Mask
-from repset.errors import InputError, listing, warn
+from repset.errors import InputError, listing, unknown_choice, warn
 from repset.metrics.predictions import Curve, Predictions
 from repset.sampler.relevance import Relevance
-from repset.specs import parse_spec, unknown_choice, usual_spelling
+from repset.specs import parse_spec, usual_spelling
 
 Needs: TypeAlias = Literal["classes", "scores", "probabilities", "numbers"]
 Formula: TypeAlias = Callable[..., float]

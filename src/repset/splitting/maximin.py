@@ -41,7 +41,7 @@ class Blend(NamedTuple):
         return self.weight * np.minimum(apart, self.cap)
 
 
-def tighten(search: Search, blend: Blend, bounds: Floats, of: Ints, among: Ints) -> None:
+def _tighten(search: Search, blend: Blend, bounds: Floats, of: Ints, among: Ints) -> None:
     """Lower `bounds` at the rows `of` to their distance from the nearest of `among`."""
     of = of[bounds[of] > 0]
     if not len(of):
@@ -55,7 +55,7 @@ def tighten(search: Search, blend: Blend, bounds: Floats, of: Ints, among: Ints)
         np.minimum.at(bounds, asking, pairs.distances + blend.extra(asking, pairs.rows))
 
 
-def farthest_blended_pair(search: Search, blend: Blend, among: Ints) -> tuple[int, int]:
+def _farthest_blended_pair(search: Search, blend: Blend, among: Ints) -> tuple[int, int]:
     """As `farthest_pair`, trying rows from the outside in."""
     if not blend.weight:
         return farthest_pair(search, among)[:2]
@@ -167,7 +167,7 @@ def _seeds(stratum: Stratum, blend: Blend, growth: GrowingParts, part: int) -> l
         return free.tolist()
     if growth.sizes[part] == 1:
         return stratum.central_rows(free, np.zeros_like(free)).tolist()
-    return list(farthest_blended_pair(stratum.search, blend, free))
+    return list(_farthest_blended_pair(stratum.search, blend, free))
 
 
 def _shortlist(
@@ -185,7 +185,7 @@ def _shortlist(
             growth.growing[part] = False
             continue
         if len(own := new[growth.owners[new] == part]):
-            tighten(search, blend, bounds[part], free, own)
+            _tighten(search, blend, bounds[part], free, own)
         distances, rank = bounds[part, free], max(len(free) - length, 0)
         floor = np.partition(distances, rank)[rank]
         above = free[distances > floor]
