@@ -1,5 +1,6 @@
 import json
 from itertools import count
+from time import perf_counter
 from types import SimpleNamespace
 from typing import ClassVar
 
@@ -186,7 +187,7 @@ def test_a_failing_method_is_listed_and_the_rest_go_on():
 
 
 def test_a_budget_drops_clear_losers_and_then_folds(monkeypatch):
-    clock = SimpleNamespace(perf_counter=count().__next__)  # a second for each fold
+    clock = SimpleNamespace(perf_counter=count(perf_counter() + 1).__next__)  # a second a fold
     monkeypatch.setattr(experiment, "time", clock)
     methods = {"good": "random-under", "bad": repset.RandomUnderSampler(sampling_strategy={0: 1})}
     result = repset.evaluate(*skewed(600, 90), **QUICK | {"methods": methods, "budget": 5.5})

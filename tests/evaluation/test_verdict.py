@@ -191,7 +191,7 @@ def test_a_forest_tunes_its_threshold_without_another_fit(monkeypatch):
     assert result["threshold"].score > result["none"].score + 0.1
 
 
-@pytest.mark.parametrize("power", [1, 1.2])
+@pytest.mark.parametrize("power", [1, 1.2, 2])
 @pytest.mark.parametrize("seconds", [5, 60, 10_000])
 def test_a_budget_sizes_the_folds_to_end_in_time(monkeypatch, power, seconds):
     clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
@@ -200,11 +200,19 @@ def test_a_budget_sizes_the_folds_to_end_in_time(monkeypatch, power, seconds):
     def run(n_rows):
         clock.now += 0.3 * (n_rows / 1000) ** power
 
-    size = budget.affordable_rows(run, 1_000_000, 0, 5, seconds)
-    for _ in range(3):
+    size, _ = budget.affordable_rows(run, 1_000_000, 0, 5, seconds)
+    for _ in range(3 if power < 2 else 1):
         run(size)
     assert clock.now < 1.001 * seconds
     assert size == 1_000_000 or clock.now > seconds / 2
+
+
+def test_a_spent_budget_makes_do_with_its_pilot(monkeypatch):
+    fits, fit = [], GaussianNB.fit
+    monkeypatch.setattr(GaussianNB, "fit", lambda *a: fits.append(1) or fit(*a))
+    options = {"model": GaussianNB(), "methods": [], "keep": 0.5, "budget": 1e-3}
+    result = repset.evaluate(*skewed(5_000, 500), **QUICK | options)
+    assert (len(fits), result.n_fits, result.n_folds) == (2, 1, 5)
 
 
 def test_a_budget_that_thins_the_rows_says_so():

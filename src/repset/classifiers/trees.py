@@ -13,7 +13,7 @@ from repset.classifiers.cart import Limits, TreeRows, grow_nodes
 from repset.parameters import draw_seed
 from repset.runtime.threads import in_chunks, thread_count
 
-TREES_AT_ONCE = 4
+TREES_AT_ONCE, CELLS_AT_ONCE = 4, 2**16
 
 
 class TreeGrower:
@@ -124,7 +124,11 @@ class TreeGrower:
 
 
 def _ranks(matrix: Array) -> Array:
-    ranks = np.empty(matrix.shape[::-1], np.int32)
-    for column, values in enumerate(matrix.T):
-        ranks[column] = np.unique(values, return_inverse=True)[1]
+    """Columns × rows: each value's rank among the distinct ones of its column, with NaN last."""
+    ranks, width = np.zeros(matrix.shape[::-1], np.int32), CELLS_AT_ONCE // len(matrix) + 1
+    for start in range(0, len(ranks), width):
+        columns = np.fmin(matrix[:, start : start + width].T, np.inf, order="C")
+        order, ordered = np.argsort(columns), np.sort(columns)
+        rises = np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, dtype=np.int32)
+        np.put_along_axis(ranks[start : start + width], order[:, 1:], rises, axis=1)
     return ranks

@@ -106,7 +106,7 @@ def _exact(
 ) -> tuple[float, Floats]:
     """The dispersion between the parts, and between those of random splits."""
     n_rows = len(parts)
-    distances = squareform(pdist(vectors(slice(None))))
+    distances = _distances(vectors(slice(None)))
     orders = rng.permuted(np.tile(np.arange(n_rows), (RANDOM_SPLITS + 1, 1)), axis=1)
     orders[0] = np.argsort(parts)
     between = np.full(len(orders), distances.sum() / n_rows)
@@ -119,6 +119,15 @@ def _exact(
             within = np.einsum("ij,ij->i", members @ distances, members)
         between -= within / rows.shape[1]
     return between[0], between[1:]
+
+
+def _distances(vectors: Floats) -> Floats:
+    """Between all rows, by one matrix product. What is only its rounding becomes 0."""
+    centred = vectors - vectors.mean(axis=0)
+    products = centred @ centred.T
+    lengths = np.add.outer(products.diagonal(), products.diagonal())
+    squares = lengths - 2 * products
+    return np.sqrt(squares * (squares > 1e-13 * lengths))
 
 
 def _sliced(

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from repset.crossval.runner import Workers, single_threaded
 from repset.crossval.trial import Candidate, FoldResult, Trial
 from repset.crossval.weights import balancing_weights, by_rarity
 from repset.errors import InputError
-from repset.evaluation.budget import affordable_rows
+from repset.evaluation.budget import affordable_rows, thinned
 from repset.evaluation.candidates import (
     candidates_for,
     check_size,
@@ -26,7 +27,7 @@ from repset.evaluation.candidates import (
 from repset.evaluation.outcomes import Scoring, first_failure, model_notes
 from repset.evaluation.rare_range import RareRange
 from repset.evaluation.results import CurvePoint, Evaluation
-from repset.evaluation.scheme import FoldScheme, describe, held_out, safe_folds, thinned
+from repset.evaluation.scheme import FoldScheme, describe, held_out, safe_folds
 from repset.evaluation.settings import RunSettings
 from repset.evaluation.verdict import BASELINES, NONE, RANDOM_CUT, Outcome, decide, is_open
 from repset.evaluation.verdict_text import worded
@@ -41,6 +42,7 @@ from repset.tables.dataset import Dataset
 REPEAT_UP_TO = 10_000  # rows; on more, one repeat gives narrow intervals
 FOLDS_BEFORE_DROPPING = 3
 MIN_TEST_ROWS = 5_000  # of a fold that a budget thins
+MIN_BUDGET_FOR_PROCESSES = 20  # seconds, of which their start would take a few
 CURVE_FACTORS = (0.5, 2)
 
 Results = dict[str, list[FoldResult]]
@@ -81,21 +83,16 @@ class Experiment:
         )
 
     def run(self) -> Evaluation:
-        data, budget = self.dataset.data, self.settings.budget
-        deadline = None if budget is None else time.perf_counter() + budget
+        data, budget, n_jobs = self.dataset.data, self.settings.budget, self.settings.n_jobs
         giveaways, planned = find_giveaways(data), self._folds()
-        folds = planned if deadline is None else self._affordable(planned, deadline)
+        folds, pilot = (planned, None) if budget is None else self._affordable(planned)
         scoring = self.scoring(folds, data if self.test is None else self.test)
-        workers = Workers(self.settings.n_jobs, self._n_certain(folds) * len(self.candidates))
-        results, outcomes = self._run_all(scoring, workers, deadline)
+        is_brief = budget is not None and budget < MIN_BUDGET_FOR_PROCESSES
+        workers = Workers(1 if is_brief else n_jobs, self._n_certain(folds) * len(self.candidates))
+        results, outcomes = self._run_all(scoring, workers, pilot)
         n_fits = len(results[NONE])
         begun = [fold for fold in planned if fold.repeat <= folds[n_fits - 1].repeat]
         verdict, labels = decide(self.measure, outcomes), self.target.classes.tolist()
-        class_weights = {}
-        for candidate in filter(lambda each: each.weighs, self.candidates.values()):
-            weighed = by_rarity(data, candidate.relevance)
-            names, weights = target_of(weighed).classes.tolist(), balancing_weights(weighed)
-            class_weights = dict(zip(names, weights.tolist(), strict=True))
         tuned = verdict.use if verdict.use in results and outcomes[verdict.use].is_tuned else NONE
         evaluation = Evaluation(
             verdict,
@@ -106,7 +103,7 @@ class Experiment:
             n_rows=len(data),
             classes=dict(zip(labels, self.target.counts.tolist(), strict=True)),
             positive=self.target.positive,
-            n_folds=sum(fold.repeat == 0 for fold in folds) if self.test is None else 0,
+            n_folds=sum(fold.repeat == 0 for fold in planned) if self.test is None else 0,
             n_repeats=begun[-1].repeat + 1,
             n_fits=n_fits,
             rankings=self.rankings,
@@ -115,7 +112,7 @@ class Experiment:
             giveaways=tuple(giveaways),
             keep=self.settings.keep,
             cutoffs=dict(zip(labels, self._cutoffs(results[tuned], outcomes[tuned]), strict=False)),
-            class_weights=class_weights,
+            class_weights=self._class_weights(),
             curve=self._curve(scoring, workers, results, verdict.best),
             columns=self.dataset.columns,
             notes=(
@@ -127,23 +124,16 @@ class Experiment:
         return replace(evaluation, verdict=worded(evaluation))
 
     def trial(self, candidate: Candidate) -> Trial:
-        calibrates, threads = (
-            self.measure.needs == "probabilities",
-            thread_count(self.settings.n_jobs),
-        )
-        return Trial(
-            candidate, [self.model], self.target.positive, calibrates, self.users_folds, threads
-        )
+        calibrates = self.measure.needs == "probabilities"
+        threads, positive = thread_count(self.settings.n_jobs), self.target.positive
+        return Trial(candidate, [self.model], positive, calibrates, self.users_folds, threads)
 
     def scoring(self, folds: Sequence[Fold], tested: Data) -> Scoring:
         return Scoring(folds, tested, self.measure, self.rankings, self.candidates, self.rare)
 
     def _candidates(self, keep: float | None) -> dict[str, Candidate]:
         # The guided methods' own student suits the default forest, and is far quicker.
-        is_default = (
-            isinstance(self.settings.model, str) and self.settings.model == RunSettings.model
-        )
-        student = None if is_default else self.model
+        student = None if self.settings.model == RunSettings.model else self.model
         return candidates_for(self.methods, keep, self.target, self.measure, student)
 
     def _folds(self) -> list[Fold]:
@@ -159,51 +149,58 @@ class Experiment:
             return len(folds)
         return sum(fold.repeat == 0 for fold in folds)
 
-    def _affordable(self, folds: list[Fold], deadline: float) -> list[Fold]:
-        """The folds, with fewer rows if the budget would not pay for a few whole ones."""
-        data, keep = self.dataset.data, self.settings.keep
-        largest = max(folds, key=lambda fold: len(fold.train))
+    @property
+    def _deadline(self) -> float:
+        return self.settings.started + (self.settings.budget or np.inf)
 
-        def sized(fold: Fold, n_train: int, n_test: int) -> Fold:
-            test = thinned(fold.test, data, n_test) if self.test is None else fold.test
-            return fold._replace(train=thinned(fold.train, data, n_train), test=test)
+    def _affordable(self, folds: list[Fold]) -> tuple[list[Fold], Results | None]:
+        """The folds, with fewer rows if the budget would not pay for a few whole ones.
+
+        If no time is left for any, the last pilot is the only fold, and its results come too.
+        """
+        data, keep, pilots = self.dataset.data, self.settings.keep, []
+        largest = max((fold for fold in folds if fold.repeat == 0), key=lambda f: len(f.train))
+
+        def sized(fold: Fold, size: int) -> Fold:
+            if self.test is None:
+                fold = fold._replace(test=thinned(fold.test, data, max(size, MIN_TEST_ROWS)))
+            return fold._replace(train=thinned(fold.train, data, size))
 
         def run(size: int) -> None:
-            pilot = sized(largest, size, max(size, MIN_TEST_ROWS))
-            self._results(self.candidates, [pilot], Workers(1))
+            pilot = [sized(largest, size)]
+            pilots.append((pilot, self._results(self.candidates, pilot, Workers(1))))
 
-        least = 2 * keep if isinstance(keep, int) else 0
-        size = affordable_rows(run, len(largest.train), least, len(folds), deadline)
-        if size == len(largest.train):
-            return folds
-        return [sized(fold, size, max(size, MIN_TEST_ROWS)) for fold in folds]
+        least, n_rows = 2 * keep if isinstance(keep, int) else 0, len(largest.train)
+        size, has_time = affordable_rows(run, n_rows, least, len(folds), self._deadline)
+        if not has_time:
+            return pilots[-1]
+        return (folds if size == n_rows else [sized(fold, size) for fold in folds]), None
 
     def _run_all(
-        self, scoring: Scoring, workers: Workers, deadline: float | None
+        self, scoring: Scoring, workers: Workers, pilot: Results | None
     ) -> tuple[Results, dict[str, Outcome]]:
         """Each candidate's results. Under a budget, folds run one by one and losers drop out."""
         folds, n_certain = scoring.folds, self._n_certain(scoring.folds)
         running, start = dict(self.candidates), time.perf_counter()
         results: Results = {name: [] for name in running}
-        batches = (
-            [folds[:n_certain], folds[n_certain:]] if deadline is None else [[f] for f in folds]
-        )
+        batches = [[fold] for fold in folds]
+        if self.settings.budget is None:
+            batches = [list(folds[:n_certain]), list(folds[n_certain:])]
         for batch in filter(None, batches):
             if len(results[NONE]) == n_certain and not is_open(so_far := scoring.outcomes(results)):
                 return results, so_far
-            for name, new in self._results(running, batch, workers).items():
+            for name, new in (pilot or self._results(running, batch, workers)).items():
                 results[name] += new
                 if failure := first_failure(new):
                     if name in BASELINES:
                         raise InputError(f"The baseline {name} failed. {failure}")
                     del running[name]
-            if deadline is None:
-                continue
             done, now = len(results[NONE]), time.perf_counter()
             pace = (now - start) / done
-            if now + pace > deadline:
+            if now + pace > self._deadline:
                 break
-            if done >= FOLDS_BEFORE_DROPPING and now + pace * (len(folds) - done) > deadline:
+            is_late = now + pace * (len(folds) - done) > self._deadline
+            if is_late and done >= FOLDS_BEFORE_DROPPING:
                 losers = scoring.clear_losers(results, running)
                 running = {name: each for name, each in running.items() if name not in losers}
         return results, scoring.outcomes(results)
@@ -233,10 +230,16 @@ class Experiment:
         """Those to use from now on, tuned on all training rows and never on separate test rows."""
         if (own := results[0].cutoffs) is None or outcome.predictions is None:
             return []
-        is_folds = self.test is None
-        return list(
-            (tuned_cutoffs(outcome.predictions, self.measure) if is_folds else own).tolist()
-        )
+        cutoffs = tuned_cutoffs(outcome.predictions, self.measure) if self.test is None else own
+        return list(cutoffs.tolist())
+
+    def _class_weights(self) -> dict[Any, float]:
+        weighing = [each for each in self.candidates.values() if each.weighs]
+        if not weighing:
+            return {}
+        data = by_rarity(self.dataset.data, weighing[-1].relevance)
+        labels = target_of(data).classes.tolist()
+        return dict(zip(labels, balancing_weights(data).tolist(), strict=True))
 
     def _curve(
         self, scoring: Scoring, workers: Workers, results: Results, best: str | None

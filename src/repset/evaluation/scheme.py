@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.arrays import Ints
-from repset.counting import copy_numbers
 from repset.crossval import Fold, check_foldable, make_folds, max_folds
 from repset.crossval.folds import within
 from repset.errors import InputError, counted
@@ -26,7 +25,6 @@ from repset.tables.time import Gap, Time
 
 SchemeName: TypeAlias = Literal["stratified", "groups", "time", "cv", "test"]
 
-MIN_OF_CLASS = 10
 MAX_TWINS = 20  # lone classes for which a likely spelling is sought
 
 
@@ -174,16 +172,6 @@ def folds_among(rows: Ints, folds: Sequence[Fold]) -> list[Fold]:
 def held_out(data: Data, test: Data, seed: int) -> Fold:
     """The fold that trains on all of `data` and scores all of `test`."""
     return Fold(data.canonical_order(), np.arange(len(test)), (seed,))
-
-
-def thinned(rows: Ints, data: Data, size: int) -> Ints:
-    """About `size` of these rows in canonical order, each class at its share or ten rows."""
-    target = target_of(data)
-    if target.kind is not TargetKind.CLASSES or size >= len(rows):
-        return rows[:size]
-    labels = target.values[rows]
-    quotas = np.maximum(np.bincount(labels) * size / len(rows), MIN_OF_CLASS)
-    return rows[copy_numbers(labels) < quotas[labels]]
 
 
 def describe(

@@ -1,6 +1,7 @@
 """How `evaluate` compares, with its defaults. The command line imports this, so it stays light."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -20,6 +21,7 @@ class RunSettings:
     budget: float | None = None
     random_state: int = 0
     n_jobs: int | None = None
+    started: float = field(default_factory=time.perf_counter)  # a budget counts from here
 
     def __post_init__(self) -> None:
         check_folds(self.folds, 1 if self.repeats is None else self.repeats, self.random_state)
