@@ -82,9 +82,17 @@ def odd_root(n_rows: int) -> int:
 
 def copy_numbers(keys: Array) -> Ints:
     """For each key, how many equal ones come before it."""
+    if (keys[1:] >= keys[:-1]).all():
+        return _places_in_runs(keys)
     order = np.argsort(keys, kind="stable")
-    ordered, places = keys[order], np.arange(len(keys))
-    starts = np.where(np.r_[True, ordered[1:] != ordered[:-1]][: len(keys)], places, 0)
-    numbers = np.empty_like(places)
-    numbers[order] = places - np.maximum.accumulate(starts)
+    numbers = np.empty_like(order)
+    numbers[order] = _places_in_runs(keys[order])
     return numbers
+
+
+def _places_in_runs(ordered: Array) -> Ints:
+    places = np.arange(len(ordered))
+    starts = places.copy()
+    starts[1:] *= ordered[1:] != ordered[:-1]
+    places -= np.maximum.accumulate(starts, out=starts)
+    return places
