@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import pdtrc
 
 from repset.arrays import Array, Floats, Ints, Mask
+from repset.splitting.groups import by_appearance
 from repset.tables import Kind, Table
 from repset.tables.grouping import linked
 from repset.tables.hashing import hash_rows
@@ -64,15 +65,16 @@ def _identical(table: Table, n_rows: int | None, max_twins: float = np.inf) -> I
     hashes = table.hashes()
     if np.diff(np.sort(hashes)).all():
         return None
-    _, firsts, codes, counts = np.unique(hashes, True, True, True)
-    twins = _expected_twins(table, firsts, counts) * (n_rows or len(table)) / len(table)
+    _, codes, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    examples = np.empty_like(counts)
+    examples[codes] = np.arange(len(table))
+    twins = _expected_twins(table, examples, counts) * (n_rows or len(table)) / len(table)
     repeats = (counts > 1) & ~_are_ordinary(counts)
     are_unlikely = _are_too_many(repeats, twins) | _are_piles(counts, twins)
-    copied = np.flatnonzero(repeats & are_unlikely & (twins < max_twins))
-    if not len(copied):
+    is_copy = (repeats & are_unlikely & (twins < max_twins))[codes]
+    if not is_copy.any():
         return None
-    own = np.where(np.isin(codes, copied), codes, len(counts) + np.arange(len(table)))
-    return np.unique(own, return_inverse=True)[1]
+    return by_appearance(np.where(is_copy, examples[codes], np.arange(len(table))))
 
 
 def _are_ordinary(counts: Ints) -> Mask:
