@@ -89,10 +89,9 @@ def _flip_best(coverage: Coverage, chosen: Mask, movable: Ints, flips: Ints) -> 
 
 @step
 def _gain(coverage: Coverage, row: int, dropping: bool) -> float:
-    gain = 0.0
-    for link in range(coverage.starts[row], coverage.starts[row + 1]):
-        total = coverage.totals[coverage.queries[link]]
-        change = coverage.closeness[link] * (-1.0 if dropping else 1.0)
-        after = (total[0] + change * coverage.same_class[link]) / (total[1] + change)
-        gain += total[2] * (after - total[0] / total[1])
+    gain, sign, totals = 0.0, -1.0 if dropping else 1.0, coverage.totals
+    for link in range(np.uint64(coverage.starts[row]), np.uint64(coverage.starts[row + 1])):
+        query, change = np.uint64(coverage.queries[link]), coverage.closeness[link] * sign
+        own, every, weight = totals[query, 0], totals[query, 1], totals[query, 2]
+        gain += weight * ((own + change * coverage.same_class[link]) / (every + change) - own / every)
     return gain
