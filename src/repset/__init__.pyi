@@ -72,9 +72,8 @@ from .selection.deduplicate import Deduplicate as Deduplicate
 from .selection.editing.enn import ENN as ENN
 from .selection.editing.enn import RENN as RENN
 from .selection.editing.enn import AllKNN as AllKNN
-from .selection.editing.lssm import LSSm as LSSm
+from .selection.editing.enn import ProbabilityEditing as ProbabilityEditing
 from .selection.editing.multiedit import Multiedit as Multiedit
-from .selection.editing.probability import ProbabilityEditing as ProbabilityEditing
 from .selection.editing.weighted_prototypes import WeightedPrototypes as WeightedPrototypes
 from .selection.evolution import CHC as CHC
 from .selection.filters import OSC as OSC
@@ -90,6 +89,7 @@ from .selection.hybrid.drop import DROP5 as DROP5
 from .selection.hybrid.drop import CPruner as CPruner
 from .selection.hybrid.local_sets import ICF as ICF
 from .selection.hybrid.local_sets import LSBo as LSBo
+from .selection.hybrid.local_sets import LSSm as LSSm
 from .selection.prototypes.centers import ClusterCenters as ClusterCenters
 from .selection.prototypes.centers import Maxdiff as Maxdiff
 from .selection.prototypes.gcm import GCM as GCM

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 BUSY = """
 import time
 from joblib import delayed
-from repset.runtime.processes import process_pool
+from repset.runtime.threads import process_pool
 
 def work():
     print("working", flush=True)

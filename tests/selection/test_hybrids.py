@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::repset.RepsetWarning")
 def table(request, monkeypatch):
     """Small stages and few spares, so that small tables take every path."""
     monkeypatch.setattr("repset.selection.hybrid.pruner.MIN_STAGE", 16)
-    monkeypatch.setattr("repset.selection.hybrid.lists.SPARES", 2)
+    monkeypatch.setattr("repset.selection.hybrid.pruner.SPARES", 2)
     return overlapping_classes(request.param)
 
 

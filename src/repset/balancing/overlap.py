@@ -10,7 +10,7 @@ import numpy as np
 from repset.arrays import Floats, Ints, Mask
 from repset.counting import copy_numbers
 from repset.neighbors import TIE
-from repset.neighbors.copies import pile_voters
+from repset.neighbors.votes import pile_voters
 from repset.sampler import ClassCounts, Rows
 
 SAMPLED = 128

@@ -19,9 +19,8 @@ from repset.errors import InputError
 from repset.metrics.measures import Needs
 from repset.metrics.predictions import Predictions
 from repset.parameters import Parameters, draw_seed, reseeded
-from repset.runtime.processes import process_pool
 from repset.runtime.progress import progress, progress_display
-from repset.runtime.threads import thread_count
+from repset.runtime.threads import process_pool, thread_count
 from repset.tables import Data
 
 Result = TypeVar("Result")

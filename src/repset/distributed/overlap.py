@@ -26,8 +26,9 @@ from repset.distributed.tasks import (
     thread_total,
 )
 from repset.neighbors import Search
-from repset.neighbors.copies import first_copies, pile_voters
+from repset.neighbors.votes import pile_voters
 from repset.space import Points, Space
+from repset.space.points import first_copies
 
 BLOCK_CELLS = 4_000_000
 """The most numbers in a block of the minority, a batch of queries, or a list of distances."""

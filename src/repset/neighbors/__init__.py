@@ -2,13 +2,13 @@
 
 A query screens, then verifies:
 
-1. `sketch` turns the points into short vectors, of floats or bytes, on axes that `axes` chooses.
-   They bound every distance from below, and most from above.
+1. `sketch` turns the points into short vectors, of floats, bytes or bits, on axes that `axes`
+   chooses. They bound every distance from below, and most from above.
 2. `tree` packs the sketches of nearby rows into leaves, inside nested boxes.
 3. `walk` takes a `group` of nearby queries through the boxes that they can reach.
 4. `tile` scores a leaf's rows against several queries at once, in vector registers.
-5. Of the `survivors`, the upper bounds narrow each radius, or count a row outright. The rows left
-   in doubt go on a shortlist, and `exact` computes their distances, directly and in float64.
+5. For the rows that pass, the group's upper bounds narrow each radius, or count a row outright.
+   Those left in doubt go on a shortlist, and `exact` computes their distances, in float64.
 6. One of the `collectors` records them.
 
 The bounds only settle what is certain, so the answer is that of a plain search.

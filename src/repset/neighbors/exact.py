@@ -1,10 +1,13 @@
-"""The distance between two points: the one definition that every query ends in."""
+"""The distance between two points, which every query ends in; and whole blocks of distances."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from repset.arrays import Floats
+from repset.arrays import Floats, Ints
 from repset.neighbors.instructions import count_unequal, round_bits, sum_differences
 from repset.runtime.compiling import kernel, step
+from repset.runtime.threads import in_chunks
 from repset.space import Form, Points
 
 TIE = 1e-12
@@ -12,6 +15,7 @@ TIE = 1e-12
 
 NOISY_BITS = 11
 SQUARES, MEAN_OF_KNOWN = Form.SQUARES, Form.MEAN_OF_KNOWN
+CELLS_AT_ONCE = 500_000
 
 
 @step
@@ -80,3 +84,46 @@ def pairwise(these: Points, those: Points | None = None) -> Floats:
     if those is None:
         np.fill_diagonal(distances, 0)
     return distances
+
+
+def in_blocks(rows: Ints, n_columns: int) -> list[Ints]:
+    """`rows` in runs whose distances to so many columns can be held at once."""
+    size = _block_size(n_columns)
+    return np.split(rows, range(size, len(rows), size))
+
+
+def ranked_neighbors(points: Points, threads: int) -> Ints:
+    """Per row, all rows by distance and then position, with itself last. Under 32,768 rows."""
+    ranked = np.empty((points.n_rows, points.n_rows), dtype=np.int16)
+
+    def rank(block: slice, distances: Floats) -> None:
+        ranked[block] = np.argsort(distances, axis=1, kind="stable")
+
+    _each_block(rank, points, np.inf, threads, "Ranking neighbours")
+    return ranked
+
+
+def total_distances(points: Points, threads: int) -> Floats:
+    """Per row, the sum of its distances to all the others."""
+    totals = np.empty(points.n_rows)
+
+    def add_up(block: slice, distances: Floats) -> None:
+        totals[block] = distances.sum(axis=1)
+
+    _each_block(add_up, points, 0, threads, "Rating rows")
+    return totals
+
+
+def _each_block(
+    task: Callable[[slice, Floats], None], points: Points, to_self: float, threads: int, label: str
+) -> None:
+    def run(block: slice) -> None:
+        distances = pairwise(points.take(block), points)
+        np.fill_diagonal(distances[:, block], to_self)
+        task(block, distances)
+
+    list(in_chunks(run, points.n_rows, _block_size(points.n_rows), threads, label))
+
+
+def _block_size(n_columns: int) -> int:
+    return max(1, CELLS_AT_ONCE // max(n_columns, 1))

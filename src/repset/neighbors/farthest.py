@@ -19,10 +19,8 @@ CHUNK_PAIRS = 4_000_000
 
 def farthest(search: Search, k: int, of: Among = None, among: Among = None) -> Neighbors:
     """The k farthest rows, farthest first. Where rows run out: -1 and minus infinity."""
-    of, among = search.positions(of), search.without_spare_copies(among, k + 1)
-    radii = central_radii(search, among)
-    among = among[np.argsort(-radii[among])]
-    outer = search.points.take(among)
+    of = search.positions(of)
+    among, outer, radii = _outside_in(search, search.without_spare_copies(among, k + 1))
     found = Nearest(np.full((len(of), k), -1), np.full((len(of), k), np.inf))
 
     def find(span: slice) -> None:
@@ -37,18 +35,15 @@ def farthest(search: Search, k: int, of: Among = None, among: Among = None) -> N
 
 def farthest_pair(search: Search, among: Among = None) -> tuple[int, int, float]:
     """The two rows farthest apart, lower position first, and their distance."""
-    among = search.without_spare_copies(among, 2)
-    radii = central_radii(search, among)
-    among = among[np.argsort(-radii[among])]
-    outer, radii = search.points.take(among), radii[among]
+    among, outer, radii = _outside_in(search, search.without_spare_copies(among, 2))
+    radii = radii[among]
     best = [(np.inf, -1, -1)]
 
     def find(span: slice) -> None:
         best.append(_best_pair(outer, among, radii, span.start, span.stop, min(best)))
 
     size = 1 + CHUNK_PAIRS // len(among)
-    for _ in in_chunks(find, len(among), size, search.threads, "Finding the farthest pair"):
-        pass
+    list(in_chunks(find, len(among), size, search.threads, "Finding the farthest pair"))
     negated, first, second = min(best)
     return first, second, -negated
 
@@ -62,6 +57,13 @@ def central_radii(search: Search, among: Ints) -> Floats:
         coordinates=points.coordinates[among].mean(axis=0, keepdims=True), spread=np.zeros(1)
     )
     return pairwise(points, middle)[:, 0] * (1 + 10 * TIE)
+
+
+def _outside_in(search: Search, among: Ints) -> tuple[Ints, Points, Floats]:
+    """`among` from the outside in, their points, and every row's central radius."""
+    radii = central_radii(search, among)
+    among = among[np.argsort(-radii[among])]
+    return among, search.points.take(among), radii
 
 
 @kernel

@@ -1,15 +1,28 @@
-"""The queries that walk a tree together, and the limits that their radii set."""
+"""The queries that walk a tree together, and what becomes of the rows that pass their screen.
+
+Exact distances cost most, so they come last.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints
-from repset.neighbors.collectors import COUNT, NEAREST, Collector
-from repset.neighbors.instructions import LINE, SET_SIZE
+from repset.neighbors.collectors import COUNT, DONE, ENOUGH, NEAREST, Collector, take
+from repset.neighbors.exact import distance
+from repset.neighbors.instructions import (
+    LINE,
+    SET_SIZE,
+    below,
+    count_bits,
+    lowest_bit,
+    merge_sums,
+    prefetch,
+    sum_below,
+)
 from repset.neighbors.sketch import Sketch
 from repset.neighbors.tree import LEAF, KDTree, aligned
-from repset.runtime.compiling import step
+from repset.runtime.compiling import inlined_step, step
 from repset.space import Points
 
 GROUP = SET_SIZE
@@ -34,6 +47,8 @@ MEMBER = np.dtype(
 )
 CANDIDATE = np.dtype([("slot", np.int32), ("score", np.float32), ("bound", np.float32)])
 PAIR = np.dtype([("row", np.int64), ("distance", np.float64)])
+# So many rows more or less make little difference to a merge of bounds, or to a batch.
+FEW = 6
 
 
 class Queries(NamedTuple):
@@ -81,10 +96,9 @@ class Group(NamedTuple):
 
     @classmethod
     def for_tree(cls, tree: KDTree, collector: Collector) -> "Group":
-        wanted = min(collector.wanted, MAX_BOUNDS)
-        k = wanted if collector.job == NEAREST and wanted == collector.wanted else 0
+        k = collector.wanted if collector.job == NEAREST and collector.wanted <= MAX_BOUNDS else 0
         both_ways = collector.job == COUNT and len(collector.finders) > 0
-        room = 4 * wanted + 6 * LEAF
+        room = 4 * min(collector.wanted, MAX_BOUNDS) + 6 * LEAF
         as_query, reaches, ceilings, limits = aligned((4, GROUP + LINE), np.float32)
         limits[GROUP] = -np.inf  # of the spare query that pads a tile
         return cls(
@@ -115,3 +129,162 @@ def set_radius(group: Group, i: int, radius: float, zoom: float, blur: float) ->
         ceiling = (radius + blur) * (radius + blur) * ALLOWANCE + 1e-37  # above an unknown floor
         limit = ceiling - group.as_query[i]
     group.reaches[i], group.ceilings[i], group.limits[i] = reach, ceiling, limit
+
+
+@inlined_step
+def narrow(gaps: Floats, leaf: int, sketch: Sketch, k: int, group: Group, hits: int) -> None:
+    """Narrow the radius of each member in `hits` to its k-th least upper bound."""
+    while hits:
+        i = lowest_bit(hits)
+        hits &= hits - 1
+        member = group.members[i]
+        if member.gap == np.inf:
+            continue
+        passed = _passed(group.scores, i, group.limits[i], member.own_slot - leaf * LEAF)
+        # Merging a whole leaf at once may miss a bound, which costs little where few matter.
+        part = -1 if k <= FEW or count_bits(passed) <= FEW else (1 << LINE) - 1
+        while passed:
+            merge_sums(group.bounds, i, group.scores, gaps, leaf, passed & part)
+            passed &= ~part
+            part <<= LINE
+        member.bound = group.bounds[i, k - 1]
+        upper = np.sqrt(member.bound + group.as_query[i] + member.gap) + sketch.blur
+        radius = upper * (ALLOWANCE / sketch.zoom)
+        radius = radius if radius < member.radius else member.radius  # it may be NaN
+        set_radius(group, i, radius, sketch.zoom, sketch.blur)
+
+
+@inlined_step
+def shortlist(
+    tree: KDTree,
+    points: Points,
+    leaf: int,
+    sketch: Sketch,
+    collector: Collector,
+    group: Group,
+    hits: int,
+) -> int:
+    """List the rows of a leaf that passed the screen, and return the members that should verify."""
+    due, shortlists, room = 0, group.shortlists, group.shortlists.shape[1] - LEAF
+    is_fetched_early = collector.job == NEAREST and _is_narrow(points)
+    while hits:
+        i = lowest_bit(hits)
+        hits &= hits - 1
+        member, enough = group.members[i], room
+        passed = _passed(group.scores, i, group.limits[i], member.own_slot - leaf * LEAF)
+        if collector.job & COUNT:
+            passed = _count_inside(tree.gaps, leaf, sketch, collector, group, i, passed)
+            # Screening on is cheaper than verifying, unless the upper bounds settle little.
+            enough = collector.wanted + 3 * collector.counts[member.query]
+        elif collector.job == NEAREST and member.bound == np.inf:
+            enough = collector.wanted
+        listed = member.listed
+        while passed:
+            lane = lowest_bit(passed)
+            passed &= passed - 1
+            candidate, score = shortlists[i, np.uint64(listed)], group.scores[i, lane]
+            candidate.slot, candidate.score = leaf * LEAF + lane, score
+            candidate.bound = score + tree.gaps[leaf, lane]
+            listed += 1
+            if is_fetched_early:
+                prefetch_point(points, tree.rows[np.uint64(candidate.slot)])
+        member.listed = listed
+        if listed >= room:
+            member.listed, enough = 0, room // 2
+            for place in range(listed):
+                shortlists[i, member.listed] = shortlists[i, place]
+                member.listed += shortlists[i, place].score < group.limits[i]
+        due |= (member.listed >= enough) << i
+    return due
+
+
+@inlined_step
+def verify(
+    tree: KDTree,
+    points: Points,
+    queries: Queries,
+    collector: Collector,
+    group: Group,
+    i: int,
+    is_last: bool,
+) -> None:
+    """Work off a shortlist, and pass on the rows that are truly within the radius."""
+    member, batch = group.members[i], group.batch
+    # The likeliest rows go first, as they may make the others needless.
+    bound, most, is_reversed, fewest = member.bound, len(batch), False, 1
+    is_deciding = is_last and collector.job == ENOUGH
+    if collector.job & COUNT:
+        missing = collector.wanted - collector.counts[member.query]
+        most = missing + FEW
+        if is_deciding and member.radius >= 0:
+            # A count that will fall short is settled sooner by ruling out the least likely rows.
+            fewest, likely = missing, 0
+            for place in range(member.listed if member.listed >= missing else 0):
+                likely += group.shortlists[i, place].bound <= bound
+            if likely < missing:
+                most, is_reversed = member.listed - missing + FEW, True
+    while member.listed >= fewest and member.radius >= 0:
+        size, kept, limit = 0, 0, group.limits[i]
+        for place in range(member.listed):
+            candidate = group.shortlists[i, place]
+            is_near = candidate.score < limit
+            is_later = ((candidate.bound > bound) != is_reversed) | (size >= most)
+            batch[np.uint64(size)].row = candidate.slot
+            group.shortlists[i, np.uint64(kept)] = candidate
+            size += is_near & ~is_later
+            kept += is_near & is_later
+        member.listed, bound, most, is_reversed = kept, np.inf, len(batch), False
+        for place in range(size):
+            pair = batch[place]
+            pair.row = tree.rows[np.uint64(pair.row)]
+            if collector.job != NEAREST or not _is_narrow(points):
+                prefetch_point(points, pair.row)
+        for place in range(size):
+            pair = batch[place]
+            pair.distance = distance(queries.points, group.rows[i], points, pair.row)
+        radius = member.radius
+        for place in range(size):
+            pair = batch[place]
+            if pair.distance <= radius and pair.row != member.own:
+                after = take(collector, member.query, pair.row, pair.distance, radius)
+                radius = after if after < radius else radius
+        set_radius(group, i, radius, queries.sketch.zoom, queries.sketch.blur)
+        if is_deciding:
+            fewest = collector.wanted - collector.counts[member.query]
+
+
+@step
+def prefetch_point(points: Points, row: int) -> None:
+    prefetch(points.coordinates, row)
+    prefetch(points.codes, row)
+    prefetch(points.spread, row)
+
+
+@step
+def _is_narrow(points: Points) -> bool:
+    """Whether a row is so short that it pays to fetch it before it is sure to be verified."""
+    return bool(points.coordinates.shape[1] + points.codes.shape[1] <= LINE)
+
+
+@step
+def _passed(scores: Floats, i: int, limit: Any, own_lane: int) -> int:
+    return int(below(scores, i, limit) & ~((0 <= own_lane < LEAF) << own_lane % LEAF))
+
+
+@inlined_step
+def _count_inside(
+    gaps: Floats, leaf: int, sketch: Sketch, collector: Collector, group: Group, i: int, passed: int
+) -> int:
+    """Count the rows that are surely inside a member's radius, and return those in doubt."""
+    member = group.members[i]
+    radius = member.radius * sketch.zoom - sketch.blur
+    inner = np.float32(radius * abs(radius) * (1 / ALLOWANCE) - group.as_query[i] - member.gap)
+    inside: int = passed & sum_below(group.scores, i, gaps, leaf, inner)
+    member.bound = (inner + group.limits[i] + member.gap) / 2
+    collector.counts[member.query] += count_bits(inside)
+    if len(group.found_by):
+        for lane in range(LEAF):
+            group.found_by[np.uint64(leaf * LEAF + lane)] += inside >> lane & 1
+    if collector.counts[member.query] >= collector.wanted:
+        set_radius(group, i, DONE, sketch.zoom, sketch.blur)
+    return passed ^ inside

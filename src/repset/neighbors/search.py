@@ -9,13 +9,13 @@ import numpy as np
 from repset.arrays import Floats, Int, Ints, Mask
 from repset.counting import copy_numbers
 from repset.neighbors.collectors import COUNT, DONE, ENOUGH, Collector, Nearest, sort_heaps
-from repset.neighbors.copies import first_copies
 from repset.neighbors.group import GROUP, Group, Queries
 from repset.neighbors.sketch import sketcher_for
 from repset.neighbors.tree import KDTree, build_tree, near_together
 from repset.neighbors.walk import walk
 from repset.runtime.threads import in_chunks, thread_count
 from repset.space import Points, Space
+from repset.space.points import first_copies
 from repset.tables.table import as_positions
 
 Among: TypeAlias = Ints | Mask | None

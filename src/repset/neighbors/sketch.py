@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Ints, Mask, row_blocks
+from repset.arrays import Array, Floats, Ints, Mask, blocks
 from repset.neighbors.axes import BOXED_AXES, Axes, axes_for_boxes, choose_axes
 from repset.neighbors.tile import BYTE_OFFSET, MAX_BYTE
 from repset.runtime.threads import in_chunks, one_blas_thread
@@ -16,6 +16,7 @@ SAMPLE_ROWS = 2048
 BLOCK_CELLS = 1 << 17
 # Fewer rows do not repay the choosing of axes.
 ROTATE_FROM_ROWS = 1024
+WORD = 32
 FLOAT32_ERROR = 2.0**-24
 
 TERMS = np.dtype([(name, np.float32) for name in ("as_row", "as_query", "gap", "box_margin")])
@@ -45,48 +46,50 @@ class Sketch(NamedTuple):
 
 def sketcher_for(space: Space, threads: int) -> "Sketcher | BitSketcher":
     points = space.points
-    n_columns = points.coordinates.shape[1] + points.codes.shape[1]
-    if (
+    suits_bits = (
         points.form == Form.SQUARES
-        and 0 < len(points.missing_mismatches) + points.coordinates.shape[1] <= 32 * n_columns
-        and all(_are_whole(points.take(rows)).all() for rows in (slice(1), slice(None)))
-    ):
-        return BitSketcher(points)
-    return Sketcher(space, threads)
+        and points.n_columns > 0
+        and len(points.missing_mismatches) <= WORD * points.n_columns
+        and _are_whole(points.take(slice(1))).all()
+        and _are_whole(points).all()
+    )
+    return BitSketcher(points) if suits_bits else Sketcher(space, threads)
 
 
 class BitSketcher:
     """For tables of categories and flags: a bit for each level. That gives distances outright."""
 
     def __init__(self, points: Points) -> None:
-        self._boxed = None
+        is_used = np.bincount(points.codes.ravel(), minlength=len(points.missing_mismatches)) > 0
+        # The flags come first. The levels that no row has share one bit, which matches no row.
+        spare = 2 * points.coordinates.shape[1] + np.count_nonzero(is_used)
+        self._places = np.where(is_used, spare - np.cumsum(is_used), spare)
+        self._width, self._boxed = (spare // WORD + 1) * WORD, None
         if points.n_rows >= ROTATE_FROM_ROWS:
             self._boxed = axes_for_boxes(self._bits(_sample(points)), points.n_rows)
         self.own = self.sketch_others(points)
 
     def sketch_others(self, points: Points) -> Sketch:
-        bits, n_columns = self._bits(points), points.coordinates.shape[1] + points.codes.shape[1]
-        vectors: Array = bits[:, :BOXED_AXES]
-        if self._boxed is not None:
-            with one_blas_thread:
-                vectors = np.vstack(
-                    [bits[block] @ self._boxed for block in row_blocks(bits)] or [vectors]
-                )
-        error = np.where(_are_whole(points), 16 * FLOAT32_ERROR * n_columns, np.inf)
-        terms = np.empty(len(bits), dtype=TERMS)
-        terms["as_row"] = terms["as_query"] = n_columns - error
+        words = np.empty((points.n_rows, self._width // WORD), dtype=np.int32)
+        n_boxed = BOXED_AXES if self._boxed is None else self._boxed.shape[1]
+        vectors = np.empty((points.n_rows, n_boxed), dtype=np.float32)
+        with nullcontext() if self._boxed is None else one_blas_thread:
+            for rows in blocks(points.n_rows, 1 + 8 * BLOCK_CELLS // self._width):
+                bits = self._bits(points.take(rows))
+                words[rows] = np.packbits(bits, axis=1).view(np.int32)
+                vectors[rows] = bits[:, :n_boxed] if self._boxed is None else bits @ self._boxed
+        error = np.where(_are_whole(points), 16 * FLOAT32_ERROR * points.n_columns, np.inf)
+        terms = np.empty(points.n_rows, dtype=TERMS)
+        terms["as_row"] = terms["as_query"] = points.n_columns - error
         terms["gap"], terms["box_margin"] = 2 * error, error
-        words = np.packbits(bits, axis=1).view(np.int32)
-        return Sketch(words, vectors.astype(np.float32), terms, zoom=2**0.5, in_bits=True)
+        return Sketch(words, vectors, terms, zoom=2**0.5, in_bits=True)
 
     def _bits(self, points: Points) -> Mask:
-        n_flags, n_codes = points.coordinates.shape[1], len(points.missing_mismatches)
-        width = n_codes - points.codes.shape[1] + 2 * n_flags
-        bits = np.zeros((points.n_rows, -(-width // 32) * 32), dtype=bool)
+        bits, n_flags = np.zeros((points.n_rows, self._width), bool), points.coordinates.shape[1]
         bits[:, :n_flags] = points.coordinates == 1
         bits[:, n_flags : 2 * n_flags] = points.coordinates == 0
-        starts = np.arange(len(bits)) * bits.shape[1] + 2 * n_flags
-        bits.ravel()[starts[:, None] + points.codes.clip(0)] = True
+        starts = np.arange(0, bits.size, self._width)[:, None]
+        bits.ravel()[starts + self._places.take(points.codes)] = True
         return bits
 
 
@@ -123,7 +126,7 @@ class Sketcher:
         width = len(self._centre) if screened is None else screened.shape[1]
         n_rows, zoom = points.n_rows, self._zoom
         if points.form == Form.MEAN_OF_KNOWN:
-            zoom *= max(1, points.coordinates.shape[1] + points.codes.shape[1])
+            zoom *= max(1, points.n_columns)
         words = np.zeros((n_rows, -(-width // 4) if in_bytes else width), dtype=np.int32)
         cells = words.view(np.int8 if in_bytes else np.float32)[:, :width]
         n_boxed = min(width, BOXED_AXES) if boxed is None else boxed.shape[1]

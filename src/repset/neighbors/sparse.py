@@ -108,9 +108,8 @@ class SparseSearch(Search):
             chunk = np.arange(*span.indices(n_queries))
             some = queries._replace(rows=queries.rows[chunk], floors=queries.floors[chunk])
             sums = np.zeros(len(candidates.rows))
-            return task(
-                chunk, partial(_walk, some, radii[chunk], are_own, candidates, columns, sums)
-            )
+            walk = partial(_walk, some, radii[chunk], are_own, candidates, columns, sums)
+            return task(chunk, walk)
 
         size = self._chunk_size(n_queries, STEP_COST * len(candidates.rows) + 1, results_per_query)
         return in_chunks(run, n_queries, size, self.threads, "Finding neighbours")
@@ -193,12 +192,8 @@ def _all_over(sums: Floats, start: int, stop: int, limit: float) -> bool:
 @step
 def _squares(these: Lines, i: int, those: Lines, j: int) -> float:
     """The sum of squared differences, by merging two rows."""
-    a, a_stop, b, b_stop = (
-        these.starts[i],
-        these.starts[i + 1],
-        those.starts[j],
-        those.starts[j + 1],
-    )
+    a, a_stop = these.starts[i], these.starts[i + 1]
+    b, b_stop = those.starts[j], those.starts[j + 1]
     total = 0.0
     while a < a_stop or b < b_stop:
         in_a = a < a_stop and (b == b_stop or these.places[a] <= those.places[b])

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Floats, Ints
-from repset.neighbors.copies import pile_weights
+from repset.arrays import Floats, Ints, Mask
 from repset.neighbors.exact import TIE
 from repset.neighbors.search import Among, Neighbors, Of, Pairs, Search
 from repset.space import Points
@@ -61,6 +60,19 @@ def vote(
     return Vote(scores, winners)
 
 
+def pile_weights(sizes: Ints, k: int) -> Floats:
+    """The vote of a row that occurs `sizes` times: more than k copies of a row share k votes."""
+    return k / np.maximum(sizes - 1, k)
+
+
+def pile_voters(numbers: Ints, in_class: Ints, sizes: Ints, k: int) -> Mask:
+    """`pile_weights` in whole votes: which rows of a class vote, so that the rest need not.
+
+    Each row is copy `numbers`, from 0, of the `in_class` that the class has among `sizes` copies.
+    """
+    return (numbers + 1) * np.maximum(sizes - 1, k) <= in_class * k
+
+
 def _voters(
     search: Search, k: int, labels: Ints, of: Ints | Points, among: Ints, near: Neighbors | None
 ) -> Iterator[tuple[Pairs, Ints | int]]:
@@ -84,10 +96,8 @@ def _voters(
         for pairs, copies in _tied_voters(search, radii[places], labels, subset, among):
             order = np.lexsort((pairs.rows, pairs.distances, pairs.queries))
             order = order[copies[order] > 0]
-            yield (
-                Pairs(places[pairs.queries[order]], pairs.rows[order], pairs.distances[order]),
-                copies[order],
-            )
+            voters = Pairs(places[pairs.queries[order]], pairs.rows[order], pairs.distances[order])
+            yield voters, copies[order]
 
 
 def _tied_voters(

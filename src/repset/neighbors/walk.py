@@ -4,7 +4,16 @@ import numpy as np
 
 from repset.neighbors.collectors import COUNT, NEAREST, Collector
 from repset.neighbors.exact import rounded
-from repset.neighbors.group import GROUP, Group, Queries, set_radius
+from repset.neighbors.group import (
+    GROUP,
+    Group,
+    Queries,
+    narrow,
+    prefetch_point,
+    set_radius,
+    shortlist,
+    verify,
+)
 from repset.neighbors.instructions import (
     below,
     count_bits,
@@ -15,7 +24,6 @@ from repset.neighbors.instructions import (
     prefetch,
     reaching,
 )
-from repset.neighbors.survivors import narrow, prefetch_point, shortlist, verify
 from repset.neighbors.tile import screen
 from repset.neighbors.tree import LEAF, ROOT, KDTree
 from repset.runtime.compiling import bare_kernel, inlined_step, step

@@ -89,6 +89,8 @@ def _describe(thing: Any, packages: set[str], seen: set[object]) -> Iterator[obj
     elif isinstance(thing, tuple | list | frozenset):
         yield len(thing)
         parts = [type(thing), *(sorted(thing, key=repr) if isinstance(thing, frozenset) else thing)]
+    elif isinstance(thing, dict):
+        parts = list(thing.items())
     elif isinstance(thing, CodeType):
         yield thing.co_code, thing.co_exceptiontable, thing.co_names, thing.co_varnames
         parts = [thing.co_consts]
@@ -110,7 +112,7 @@ def _describe(thing: Any, packages: set[str], seen: set[object]) -> Iterator[obj
 def _members(cls: type) -> list[Any]:
     """A class's methods and constants, and a named tuple's fields and their defaults."""
     public = [member for name, member in vars(cls).items() if not name.startswith("_")]
-    return [public, getattr(cls, "_fields", None), [*getattr(cls, "_field_defaults", {}).items()]]
+    return [public, getattr(cls, "_fields", None), getattr(cls, "_field_defaults", None)]
 
 
 def _named_by(function: FunctionType, packages: set[str]) -> list[Any]:

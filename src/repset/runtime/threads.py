@@ -1,16 +1,20 @@
-"""Kernels run on chunks of rows from a thread pool.
+"""Pools of threads, on which kernels run chunk by chunk, and of worker processes.
 
 Numba's own threads would show no progress, ignore Ctrl-C, and crash after a fork.
 """
 
+import os
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import cache
 from itertools import islice
+from multiprocessing import current_process
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -19,6 +23,8 @@ from repset.errors import InputError
 from repset.runtime.progress import progress
 
 Result = TypeVar("Result")
+
+POLL_SECONDS = 0.5
 
 _cores = cache(joblib.cpu_count)
 _libraries = cache(lambda: ThreadpoolController().select(user_api="blas"))
@@ -67,23 +73,40 @@ def in_chunks(
         yield task(slice(0, total))
         return
     chunks = (slice(start, min(start + size, total)) for start in range(0, total, size))
-    if threads == 1:
-        with progress(label, total) as advance:
-            for chunk in chunks:
-                yield task(chunk)
-                advance(chunk.stop - chunk.start)
-        return
+    results = _on_threads(task, chunks, threads) if threads > 1 else (task(c) for c in chunks)
+    with progress(label, total) as advance, closing(results):
+        for start, result in zip(range(0, total, size), results, strict=True):
+            advance(min(size, total - start))
+            yield result
+
+
+def _on_threads(
+    task: Callable[[slice], Result], chunks: Iterator[slice], threads: int
+) -> Generator[Result, None, None]:
     pool = ThreadPoolExecutor(threads)
-    submitted = ((chunk, pool.submit(task, chunk)) for chunk in chunks)
+    submitted = (pool.submit(task, chunk) for chunk in chunks)
     try:
-        with progress(label, total) as advance:
-            # Only a few chunks run ahead, so that results do not pile up.
-            running = deque(islice(submitted, 3 * threads))
-            while running:
-                chunk, future = running.popleft()
-                result = future.result()
-                running.extend(islice(submitted, 1))
-                advance(chunk.stop - chunk.start)
-                yield result
+        # Only a few chunks run ahead, so that results do not pile up.
+        running = deque(islice(submitted, 3 * threads))
+        while running:
+            result = running.popleft().result()
+            running.extend(islice(submitted, 1))
+            yield result
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def process_pool(n_jobs: int, **options: Any) -> joblib.Parallel:
+    """A `joblib.Parallel` whose workers exit even if this process is killed outright."""
+    return joblib.Parallel(n_jobs, initializer=_exit_with, initargs=(os.getpid(),), **options)
+
+
+def _exit_with(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:  # an orphan is given a new parent
+            time.sleep(POLL_SECONDS)
+        os._exit(1)
+
+    # Only there is a worker sure to be a direct child.
+    if os.name == "posix" and current_process().name.startswith("LokyProcess"):
+        threading.Thread(target=watch, daemon=True).start()

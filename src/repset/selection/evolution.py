@@ -8,7 +8,7 @@ import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
 from repset.counting import deal
-from repset.neighbors.blocks import ranked_neighbors
+from repset.neighbors.exact import ranked_neighbors
 from repset.parameters import Between, Count, Seeded, Share
 from repset.runtime.compiling import kernel
 from repset.runtime.progress import progress

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from repset.arrays import Floats, Ints, Mask
 from repset.counting import to_fraction
 from repset.errors import InputError
-from repset.neighbors.blocks import total_distances
+from repset.neighbors.exact import total_distances
 from repset.parameters import Count, Seeded, Share
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows, Sampler

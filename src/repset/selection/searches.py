@@ -7,7 +7,7 @@ import numpy as np
 
 from repset.arrays import Floats, Int, Ints, Mask
 from repset.neighbors import comes_before, pairwise
-from repset.neighbors.blocks import in_blocks
+from repset.neighbors.exact import in_blocks
 from repset.parameters import Between, Count, Seeded, Share
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows

@@ -2,7 +2,10 @@
 
 from typing import Final, NamedTuple
 
-from repset.arrays import Floats, Ints
+import numpy as np
+
+from repset.arrays import Floats, Ints, Mask
+from repset.tables.hashing import hash_rows
 
 
 class Form:
@@ -33,7 +36,36 @@ class Points(NamedTuple):
     def n_rows(self) -> int:
         return len(self.spread)
 
+    @property
+    def n_columns(self) -> int:
+        return self.coordinates.shape[1] + self.codes.shape[1]
+
     def take(self, rows: Ints | slice) -> "Points":
         return self._replace(
             coordinates=self.coordinates[rows], codes=self.codes[rows], spread=self.spread[rows]
         )
+
+
+def first_copies(points: Points) -> Ints | None:
+    """For each point, the first one that is identical to it. None if all differ.
+
+    Rows that differ in the table can be one point, as where a scale flattens a column.
+    """
+    hashes = hash_rows(points.coordinates) + 3 * hash_rows(np.c_[points.spread, points.codes])
+    ordered = np.sort(hashes)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return None
+    firsts, rows = np.arange(points.n_rows), np.argsort(hashes)
+    while len(rows):  # a second round is only for unlike points with one hash
+        starts = np.flatnonzero(np.r_[True, np.diff(hashes[rows]) != 0])
+        leaders = np.minimum.reduceat(rows, starts).repeat(np.diff(starts, append=len(rows)))
+        rows, leaders = rows[rows != leaders], leaders[rows != leaders]
+        same = _identical(points.take(rows), points.take(leaders))
+        firsts[rows[same]], rows = leaders[same], rows[~same]
+    return firsts if (firsts != np.arange(points.n_rows)).any() else None
+
+
+def _identical(these: Points, those: Points) -> Mask:
+    a, b = these.coordinates, those.coordinates
+    same: Mask = ((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=1)
+    return same & (these.codes == those.codes).all(axis=1) & (these.spread == those.spread)

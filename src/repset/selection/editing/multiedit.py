@@ -9,8 +9,7 @@ from repset.neighbors import TIE
 from repset.parameters import Between, Count, Seeded
 from repset.runtime.progress import progress
 from repset.sampler import Choice, Rows
-from repset.selection.editing.base import Editor
-from repset.selection.editing.wilson import outvoted
+from repset.selection.editing.wilson import Editor, outvoted
 
 LISTED_CLASSMATES = 24
 
@@ -67,9 +66,7 @@ class _BlockClassifier:
         if self.searches >= 2 * np.count_nonzero(kept):
             listed, distances = self.search.nearest(LISTED_CLASSMATES, kept, kept)
             is_enemy = self.labels[listed] != self.labels[kept, None]
-            safe_within = np.where(is_enemy, distances, distances[:, -1:]).min(
-                axis=1, keepdims=True
-            )
+            safe_within = np.where(is_enemy, distances, distances[:, -1:]).min(axis=1)[:, None]
             self.classmates[kept] = np.where(distances * (1 + TIE) < safe_within, listed, -1)
             self.searches = 0
 

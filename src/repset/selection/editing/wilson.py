@@ -1,4 +1,4 @@
-"""Wilson's test, alone and on neighbour lists that follow removals."""
+"""What the editors share: Wilson's test, alone and on neighbour lists that follow removals."""
 
 from typing import Literal, TypeAlias
 
@@ -7,9 +7,23 @@ import numpy as np
 from repset.arrays import Ints, Mask
 from repset.neighbors import TIE, Neighbors, Search, vote
 from repset.neighbors.search import Among
-from repset.sampler import Choice, Rows
+from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
+from repset.sampler.strategy import Classes
 
 VoteRule: TypeAlias = Literal["mode", "all"]
+
+
+class Editor(Cleaner, DistanceSampler):
+    """A sampler that removes noise, by default from every class, as the papers do.
+
+    A rare class that overlaps a common one loses most: `sampling_strategy="auto"` spares it.
+
+    Args:
+        sampling_strategy: The classes that may lose rows: a list, "all", "majority",
+            "not majority", or "auto", which is "not minority" and what `repset balance` uses.
+    """
+
+    sampling_strategy: Classes = "all"
 
 
 def outvoted(

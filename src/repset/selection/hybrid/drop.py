@@ -5,8 +5,13 @@ import numpy as np
 from repset.parameters import Count
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.editing.wilson import outvoted
-from repset.selection.hybrid.lists import C_PRUNER_TEST, DROP4_FILTER, DROP_TEST, NOISE_TEST
-from repset.selection.hybrid.pruner import Pruner
+from repset.selection.hybrid.pruner import (
+    C_PRUNER_TEST,
+    DROP4_FILTER,
+    DROP_TEST,
+    NOISE_TEST,
+    Pruner,
+)
 
 NOISE = "outvoted by its nearest rows"
 NOT_NEEDED = "the rows around it are labelled as well without it"

@@ -1,4 +1,4 @@
-"""ICF and LSBo, which choose rows by their local sets.
+"""LSSm, ICF and LSBo, which choose rows by their local sets.
 
 A row's local set holds itself and every row strictly closer to it than its nearest enemy. The sets
 are counted and never listed, since those of well-separated classes are quadratic in size.
@@ -6,14 +6,40 @@ are counted and never listed, since those of well-separated classes are quadrati
 
 import numpy as np
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Floats, Ints, Mask
+from repset.neighbors import Neighbors
 from repset.neighbors.exact import TIE, obeys_triangle
 from repset.parameters import Count
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.condensing.subset import Subset
-from repset.selection.editing.lssm import HARMFUL, harmful_rows
-from repset.selection.editing.wilson import outvoted
+from repset.selection.editing.wilson import Editor, outvoted
 from repset.selection.hybrid.drop import NOISE
+
+HARMFUL = "the nearest enemy of more rows than have it in their local set"
+
+
+class LSSm(Editor):
+    """Local-set smoother: remove each row that is the nearest enemy of more rows than it serves.
+
+    Leyva, González and Pérez 2015. A row serves those that have it closer than their nearest
+    enemy and, in our reading, itself.
+    """
+
+    name = "lssm"
+    jobs = ("select",)
+
+    def _choose(self, rows: Rows) -> Choice:
+        enemy = rows.search.nearest_enemy(rows.labels)
+        kept = ~(_harmful_rows(rows, enemy) & self._editable(rows))
+        return Choice(kept, HARMFUL, neighbor=enemy.rows, distance=enemy.distances)
+
+
+def _harmful_rows(rows: Rows, enemy: Neighbors) -> Mask:
+    """The rows that are the nearest `enemy` of more rows than have them in their local set."""
+    harm = np.bincount(enemy.rows, minlength=len(rows))
+    # Every row serves itself, so only one that harms two or more can lose.
+    served = 1 + rows.search.count_both_ways(enemy.distances, among=harm > 1).found_by
+    return served < harm
 
 
 class ICF(DistanceSampler):
@@ -56,7 +82,7 @@ class LSBo(DistanceSampler):
     jobs = ("select",)
 
     def _choose(self, rows: Rows) -> Choice:
-        harmful = harmful_rows(rows, rows.search.nearest_enemy(rows.labels))
+        harmful = _harmful_rows(rows, rows.search.nearest_enemy(rows.labels))
         clean = np.flatnonzero(~harmful)
         radii = rows.search.nearest_enemy(rows.labels, clean, clean).distances
         sizes = _count_local_sets(rows, clean, radii)[0]
@@ -73,13 +99,13 @@ def _count_local_sets(rows: Rows, members: Ints, radii: Floats) -> tuple[Ints, I
     labels = rows.labels[members]
     # Where classes lie far apart, a set is often a whole class, which needs no search.
     is_whole = np.zeros(len(members), dtype=bool)
-    for label in np.unique(labels) if obeys_triangle(rows.search.points_of(members[:1])) else ():
-        in_class = labels == label
-        from_first = rows.search.nearest(1, members[in_class], members[in_class][:1]).distances[
-            :, 0
-        ]
-        from_first[0] = 0
-        is_whole[in_class] = (from_first + from_first.max()) * (1 + 10 * TIE) < radii[in_class]
+    if obeys_triangle(rows.search.points_of(members[:1])):
+        for label in np.unique(labels):
+            in_class = members[labels == label]
+            from_first = rows.search.nearest(1, in_class, in_class[:1]).distances[:, 0]
+            from_first[0] = 0
+            farthest = (from_first + from_first.max()) * (1 + 10 * TIE)
+            is_whole[labels == label] = farthest < radii[labels == label]
     holds, held_by = rows.search.count_both_ways(np.where(is_whole, 0, radii), members, members)
     holds[is_whole] = np.bincount(labels)[labels[is_whole]] - 1
     whole_sets = np.bincount(labels[is_whole], minlength=len(rows.counts))[labels]

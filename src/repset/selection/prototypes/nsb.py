@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Int, Ints, Mask
-from repset.neighbors.blocks import ranked_neighbors
+from repset.neighbors.exact import ranked_neighbors
 from repset.parameters import Between, Seeded
 from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
