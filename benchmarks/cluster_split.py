@@ -1,29 +1,28 @@
-"""The CPU time of `repset split` on a folder, with its tasks run in this process.
+"""The CPU time of `repset split` on a folder, in all its processes and with their start.
 
 python benchmarks/cluster_split.py [--rows 2000000] [--columns 6]
 
-It has no entity, copies or time, so the safe default only has to look for them.
+The table has no entity, copies or time, so the safe default only has to look for them.
 """
 
 import argparse
+import os
+import subprocess
+import sys
 import tempfile
-import time
-from contextlib import nullcontext
 from pathlib import Path
 
-import dask
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from cluster import ROWS_PER_FILE, command
 
-import repset.jobs.partitioned as job
+ROWS_PER_FILE, RUNS = 250_000, 3
 
 
 def cpu_seconds(*arguments):
-    start = time.process_time()
-    command(*arguments)
-    return time.process_time() - start
+    before = sum(os.times()[2:4])
+    subprocess.run([sys.executable, "-m", "repset", *arguments], check=True, capture_output=True)
+    return sum(os.times()[2:4]) - before
 
 
 def main():
@@ -31,8 +30,7 @@ def main():
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--columns", type=int, default=6)
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    job.local_cluster = lambda workers: nullcontext()
-    with tempfile.TemporaryDirectory() as place, dask.config.set(scheduler="synchronous"):
+    with tempfile.TemporaryDirectory() as place:
         (source := Path(place, "in")).mkdir()
         for start in range(0, arguments.rows, ROWS_PER_FILE):
             x = rng.normal(size=(arguments.columns, min(ROWS_PER_FILE, arguments.rows - start)))
@@ -40,9 +38,7 @@ def main():
             table = pa.table(columns | {"class": np.where(x[0] > 2, "rare", "common")})
             pq.write_table(table, source / f"{start}.parquet")
         split = "split", source, "--target", "class", "--out", Path(place, "out"), "--force"
-        for options in ((), ("--method", "stratified")):
-            best = min(cpu_seconds(*split, *options) for _ in range(3))
-            print(" ".join(["split", *options]), f"{best:.2f} s")
+        print(f"{min(cpu_seconds(*split) for _ in range(RUNS)):.2f} s")
 
 
 if __name__ == "__main__":

@@ -75,16 +75,17 @@ def find_constraints(
         sample = read_data(
             sample.table, sample.target, None, named, time=request.time, accepted=TargetKind.ANY
         )
+    seeks_groups = request.guards and not is_declined(request.groups)
+    copies = _copies(rows, sample) if seeks_groups and request.group_copies is None else None
     method = None if request.guards else splitter
-    found = settle(sample, method, request.gap, group_copies=request.group_copies)
+    found = settle(sample if copies else sample.settling("copies"), method, request.gap)
 
     groups = _named_groups(rows, names)
-    if request.guards and not is_declined(request.groups):
-        for name in _entities(rows, sample, found.leaks):
-            entities = Grouping.of(column_keys(partitions, name, may_be_missing=True))
-            groups = _joined(groups, entities, name, len(rows), leaks)
-        if request.group_copies is None and (copies := _copies(rows, sample)):
-            groups = _joined(groups, copies, None, len(rows), leaks)
+    for name in _entities(rows, sample, found.leaks) if seeks_groups else ():
+        entities = Grouping.of(column_keys(partitions, name, may_be_missing=True))
+        groups = _joined(groups, entities, name, len(rows), leaks)
+    if copies:
+        groups = _joined(groups, copies, None, len(rows), leaks)
     if splitter.group_copies:
         copies = Grouping.of(row_keys(partitions, _features(rows, sample)))
         groups = copies if groups is None else _linked(groups, copies)

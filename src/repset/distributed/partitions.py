@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from dask.dataframe.dispatch import concat
 from pandas.api.types import is_string_dtype
 
 from repset.arrays import Ints
@@ -126,6 +125,8 @@ def concatenated(parts: Sequence[Any]) -> Container:
     """Frames or tables, one after another."""
     if isinstance(parts[0], pa.Table):
         return ArrowContainer(pa.concat_tables(parts).combine_chunks())
+    from dask.dataframe.dispatch import concat  # slow to import, and not needed for files
+
     return PandasContainer(concat(list(parts), ignore_order=True))
 
 

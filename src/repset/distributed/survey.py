@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -100,6 +99,8 @@ class PartitionedProfile(Profile):
             return len(self.column.levels)
         if self.extent.distinct:
             return self.n_filled
+        import dask.dataframe as dd
+
         keys = self.partitions.map(_keys, shared(self.column), columns=[self.column.name])
         series = dd.from_delayed(keys, meta=pd.Series(dtype="string[pyarrow]"), verify_meta=False)
         return len(series.drop_duplicates(split_out=True, shuffle_method="tasks"))
