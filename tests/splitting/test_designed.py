@@ -12,7 +12,7 @@ from repset import InputError, RepsetWarning
 from repset.neighbors import pairwise
 from repset.registry import SPLITTERS
 from repset.sampler import Rows
-from repset.splitting import Plan, make_splitter, maximin
+from repset.splitting import Plan, farthest_first, make_splitter
 from repset.splitting.matched import cells_by_closest_pair, cells_in_chain, cells_in_order
 
 pytestmark = pytest.mark.filterwarnings("ignore::repset.RepsetWarning")
@@ -209,8 +209,8 @@ def plain_spread(matrix, sizes, groups):
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("method", ["kennard-stone", "spxy", "duplex"])
 def test_farthest_first_equals_the_plain_loop(method, seed, monkeypatch):
-    monkeypatch.setattr(maximin, "CANDIDATES_PER_ROOT", 1 + seed % 2)
-    monkeypatch.setattr(maximin, "MIN_CANDIDATES", 0 if seed % 3 else 30)
+    monkeypatch.setattr(farthest_first, "CANDIDATES_PER_ROOT", 1 + seed % 2)
+    monkeypatch.setattr(farthest_first, "MIN_CANDIDATES", 0 if seed % 3 else 30)
     X, rng = plain.awkward_table(seed, 70), np.random.default_rng(seed)
     y = rng.normal(size=70) if seed % 2 else rng.integers(3, size=70)
     groups = rng.integers(50, size=70) if seed % 3 == 0 else np.arange(70)
