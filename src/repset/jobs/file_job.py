@@ -8,13 +8,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from repset.comparing.energy import split_percentile
 from repset.errors import InputError, warn
 from repset.jobs.output_plan import OutputPlan, Writer
 from repset.options import AS_FOUND, ReadOptions
 from repset.report.document import Document
 from repset.report.sampling import sampling_summary
-from repset.report.splitting import split_summary
 from repset.sampler import Sampler
 from repset.splitting import Partition, Plan, Splitter
 from repset.splitting.base import TARGET_KINDS, DesignedSplitter, check_makes_folds, settle
@@ -92,6 +90,10 @@ class FileJob:
         group_copies: bool | None = None,
     ) -> Document:
         """Write the parts or folds of a file, and summarise them."""
+        # These need scipy.spatial, which sampling should not wait for.
+        from repset.comparing.energy import split_percentile
+        from repset.report.splitting import split_summary
+
         asked, suffix = parse_sizes(sizes), extension(self.path)
         if folds is None:
             files = part_files(self.out, part_names(len(asked)), suffix)
