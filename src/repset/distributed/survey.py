@@ -4,7 +4,7 @@ A tally of a column's distinct cells settles its kind, and then the extent of it
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -63,35 +63,23 @@ class Extent(NamedTuple):
     distinct: bool  # known to be so without a comparison across partitions
 
 
-@dataclass
 class PartitionedProfile(Profile):
     """A column's profile from its extent and its tally."""
 
-    partitions: Partitions
-    column: Column
-    extent: Extent
-    tally: Tally
+    # Known from the start, where a `Profile` works them out.
+    n_rows: int = 0
+    n_filled: int = 0
+    is_constant: bool = False
+    is_whole: bool = False
+    extremes: tuple[float, float] = (np.nan, np.nan)
 
-    @property
-    def n_rows(self) -> int:
-        return self.extent.rows
-
-    @property
-    def n_filled(self) -> int:
-        return self.extent.filled
-
-    @property
-    def is_constant(self) -> bool:
-        low, high = self.extremes
-        return not self.n_filled or (self.n_filled == self.n_rows and low == high)
-
-    @property
-    def is_whole(self) -> bool:
-        return self.extent.whole
-
-    @property
-    def extremes(self) -> tuple[float, float]:
-        return self.extent.low, self.extent.high
+    def __init__(
+        self, partitions: Partitions, column: Column, extent: Extent, tally: Tally
+    ) -> None:
+        self.partitions, self.column, self.extent, self.tally = partitions, column, extent, tally
+        self.n_rows, self.n_filled, self.is_whole = extent.rows, extent.filled, extent.whole
+        self.extremes = low, high = extent.low, extent.high
+        self.is_constant = not extent.filled or (extent.filled == extent.rows and low == high)
 
     @cached_property
     def n_distinct(self) -> int:

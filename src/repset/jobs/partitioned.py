@@ -1,6 +1,6 @@
 """Cutting, balancing or splitting a folder of Parquet files, on a cluster."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +18,13 @@ from repset.distributed.writing import write_choice, write_record, write_split
 from repset.errors import InputError
 from repset.jobs.file_job import FileJob
 from repset.jobs.output_plan import OutputPlan
-from repset.report.document import Document
-from repset.report.partitioned import choice_summary, split_summary
+from repset.report.document import Document, Picture
+from repset.report.plots.labels import class_pictures
+from repset.report.sampling import counts_summary
+from repset.report.splitting import part_pictures, parts_facts, parts_summary
 from repset.sampler import Sampler
 from repset.splitting import Plan, Splitter
 from repset.splitting.partition import parse_sizes
-from repset.tables import Data
 from repset.tables.files import FolderOutputs, is_table_file
 from repset.tables.naming import find_column, find_name, split_at_commas
 from repset.tables.roles import Overrides
@@ -96,8 +97,12 @@ class FolderJob:
                 if outputs.record:
                     keys, to = [rows.target_name], staged[outputs.record]
                     write_record(choice.records, choice.synthetic, partitions, keys, to)
-            samples = self._samples(rows, {"after": outputs.out})
-        return outputs.report.write(choice_summary(sampler, rows, choice, samples))
+            maps = self._sample_pictures(rows, {"after": outputs.out}, ["before", "after"])
+        target, counts = rows.known_target, {"before": rows.counts, "after": choice.sizes}
+        n_rows = len(rows), int(choice.kept.sum()), int(choice.sizes.sum())
+        pictures = class_pictures(target, counts) + maps
+        summary = counts_summary(sampler, n_rows, target, counts, rows.columns, pictures)
+        return outputs.report.write(summary)
 
     def split(
         self,
@@ -122,22 +127,32 @@ class FolderJob:
                     records = split.records(partitions.firsts, plan.names)
                     write_record(records, (), partitions, keys, staged[outputs.record])
             folders = {name: outputs.out / name for name in plan.names}
-            samples = self._samples(rows, folders)
-        names = [str(folder) for folder in folders.values()]
-        return outputs.report.write(split_summary(splitter, rows, plan, split, names, samples))
+            maps = self._sample_pictures(rows, folders, plan.names)
+        target, counts = rows.known_target, dict(zip(plan.names, split.counts.T, strict=True))
+        parts = parts_facts(plan, split.counts.sum(axis=0).tolist(), target, counts)
+        pictures = class_pictures(target, counts, as_shares=True) + maps
+        files, notes = [str(folder) for folder in folders.values()], rows.notes
+        summary = parts_summary(
+            splitter, plan, parts, target, files, pictures, split.leaks, split.time_notes, notes
+        )
+        return outputs.report.write(summary)
 
-    def _samples(self, rows: PartitionedRows, folders: Mapping[str, Place]) -> dict[str, Data]:
-        """For a report: some rows of the input, and of each folder as it was written."""
+    def _sample_pictures(
+        self, rows: PartitionedRows, folders: Mapping[str, Place], shown: Sequence[str]
+    ) -> list[Picture]:
+        """For a report: of some rows of the input, "before", and of each folder as written."""
         if self.job.report is None:
-            return {}
+            return []
         samples = {"before": (before := rows.read(rows.partitions.sample(REPORT_ROWS)))}
         for name, folder in folders.items():
             written = ParquetPartitions(folder).sample(REPORT_ROWS)
             try:
                 samples[name] = rows.read(written, before.table)
             except InputError:  # a column that the job did not need has a stray cell
-                return {}
-        return samples
+                return []
+        if any(sample.table.schema.fault for sample in samples.values()):
+            return []
+        return part_pictures(before, shown, samples.__getitem__, are_samples=True)
 
     @contextmanager
     def _running(
