@@ -97,8 +97,9 @@ def _fill_leaf(data: TreeRows, rows: Ints, node: Array, means: Floats) -> bool:
         is_mixed |= _differ(data, row, rows[0])
     node["impurity"] = squares / weight
     for output in range(len(means)):
-        means[output] /= weight
-        node["impurity"] -= means[output] ** 2
+        if means[output]:  # of many classes, a node has few
+            means[output] /= weight
+            node["impurity"] -= means[output] ** 2
     node["n_node_samples"], node["weighted_n_node_samples"] = len(rows), weight
     node["left_child"] = node["right_child"] = LEAF
     node["feature"] = node["threshold"] = UNDEFINED

@@ -77,7 +77,7 @@ class TreeGrower:
         limits = Limits(tree.max_features_, depth, tree.min_samples_split, tree.min_samples_leaf)
         data = self._rows._replace(weights=weights)
         count, depth = grow_nodes(data, rows, limits, tree.random_state, nodes, means)
-        means[:count] += self._offset
+        means[:count, 0] += self._offset
         tree.tree_ = cls(*arguments)
         own = {"node_count": count, "nodes": nodes[:count], "values": means[:count, None]}
         tree.tree_.__setstate__(state | own | {"max_depth": depth})
