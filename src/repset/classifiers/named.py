@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from repset.classifiers.c45 import C45Classifier
 from repset.classifiers.knn import KNNClassifier
@@ -78,6 +77,8 @@ class Scaler(TransformerMixin, BaseEstimator):
     """Standardises dense columns. Sparse ones keep their zeros, and run up to 1."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+
         self.scaler_ = (MaxAbsScaler() if issparse(X) else StandardScaler()).fit(X)
         return self
 

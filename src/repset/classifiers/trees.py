@@ -111,7 +111,7 @@ class TreeGrower:
         def grow_some(chunk: slice) -> list[tuple[Any, Ints, Any]]:
             return [grow_one(seed) for seed in seeds[chunk]]
 
-        trees, n_votes = [], np.zeros(n_rows * out_of_bag)
+        trees, n_votes = [], np.zeros(n_rows if out_of_bag else 0)
         totals = np.zeros((len(n_votes), self._blank.tree_.max_n_classes))
         chunks = in_chunks(grow_some, n_trees, TREES_AT_ONCE, thread_count(n_jobs), "Growing trees")
         for tree, unseen, shares in chain.from_iterable(chunks):

@@ -4,7 +4,8 @@ Whichever form it takes, it holds no target, groups, weights or ignored columns.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def fit_on_inputs(
 
     `options` makes the keywords of `fit`, given a function that encodes a table.
     """
-    readers = list(_first_steps(estimator))
+    readers = _first_steps(estimator)
     if not any(map(_reads_columns, readers)):
         encoder = _frame_encoder(readers, data.table) or _matrix_encoder(estimator)
         estimator.fit(encoder.fit_transform(data), y, **options(encoder.transform))
@@ -76,26 +77,23 @@ def _matrix_encoder(estimator: Any) -> Encoder:
     return Encoder(keep_missing=tags.allow_nan or imputes, keep_sparse=tags.sparse)
 
 
-def _first_steps(estimator: Any) -> Iterator[Any]:
+def _first_steps(estimator: Any) -> list[Any]:
     """The parts of an estimator that get its input as it comes."""
-    parts = [named[1] for named in getattr(estimator, "transformer_list", ())]
     if steps := _steps(estimator):
-        fills_text = getattr(steps[0], "strategy", None) in ("most_frequent", "constant")
-        parts = steps[:1]
-        if hasattr(estimator.steps[0][1], "fit_resample"):
-            yield estimator.steps[0][1]
-        parts += [step for step in steps[1:2] if fills_text and _is_a(step, CATEGORY_ENCODERS)]
-    elif hasattr(estimator, "n_estimators") or isinstance(estimator, TableParameters):
-        parts = []  # scikit-learn's bagging and boosting take only numbers
-    elif hasattr(estimator, "predict") and getattr(estimator, "estimator", None) is not None:
-        parts = [estimator.estimator]  # a search or a threshold
-    elif members := [named[1] for named in getattr(estimator, "estimators", ())]:
-        yield estimator
-        parts = [member for member in members if not isinstance(member, TableParameters)]
-    if not parts:
-        yield estimator
-    for part in parts:
-        yield from _first_steps(part)
+        samplers = [step for _, step in estimator.steps[:1] if hasattr(step, "fit_resample")]
+        # Text passes through such an imputer, on its way to an encoder.
+        keeps_text = getattr(steps[0], "strategy", None) in ("most_frequent", "constant")
+        encoders = [step for step in steps[1:2] if keeps_text and _is_a(step, CATEGORY_ENCODERS)]
+        return [*samplers, *_first_steps(steps[0]), *encoders]
+    if hasattr(estimator, "n_estimators") or isinstance(estimator, TableParameters):
+        return [estimator]  # bagging and boosting take only numbers, and ours read for their parts
+    if hasattr(estimator, "predict") and getattr(estimator, "estimator", None) is not None:
+        return _first_steps(estimator.estimator)  # a search or a threshold
+    if members := getattr(estimator, "estimators", None):  # a vote or a stack
+        foreign = [member for _, member in members if not isinstance(member, TableParameters)]
+        return [estimator, *chain.from_iterable(map(_first_steps, foreign))]
+    union = [part for _, part in getattr(estimator, "transformer_list", ())]
+    return [*chain.from_iterable(map(_first_steps, union))] or [estimator]
 
 
 def _reads_columns(step: Any) -> bool:
@@ -175,6 +173,7 @@ class UserColumns:
         )
 
     def _add(self, columns: list[Column]) -> None:
+        """Give these columns too. That moves the others, so the selectors must follow."""
         self._given |= {column.position for column in columns}
         if len(self._given) < self._n_columns or columns:
             for selector, steps in self._selectors:

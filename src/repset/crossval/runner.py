@@ -25,6 +25,7 @@ from repset.tables import Data
 
 Result = TypeVar("Result")
 Folds: TypeAlias = Iterable[Fold | tuple[Ints, Ints]]
+
 MIN_SECONDS = 8.0  # of work left; a new process takes a few to import its libraries
 
 

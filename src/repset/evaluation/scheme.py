@@ -142,7 +142,7 @@ def _pairs(cv: Any, data: Data) -> list[tuple[Ints, Ints]]:
                 pairs = list(cv.split(data.table.to_native(), target.values, groups))
             except ValueError as error:
                 needs_groups = groups is None and "groups" in str(error)
-                remedy = " Give groups=, as values or a column's name." * needs_groups
+                remedy = " Give groups=, as values or a column's name." if needs_groups else ""
                 raise InputError(f"cv could not split the rows. {error}{remedy}") from error
     rows = np.arange(len(data))
     try:
@@ -191,8 +191,9 @@ def describe(
             f"in {counted(n_folds, 'forward fold')} by {by}, each on later rows than it trains on"
         )
         if lost := len(data) - len(folds[-1].train) - len(folds[-1].test):
-            causes = ["the gap"] * bool(data.time.gap) + [f"keeping {whole}"] * bool(data.groups)
-            text += f"; {' and '.join(causes)} cost the last fold {counted(lost, 'row')}"
+            causes = {"the gap": data.time.gap, f"keeping {whole}": data.groups}
+            why = " and ".join(cause for cause, applies in causes.items() if applies)
+            text += f"; {why} cost the last fold {counted(lost, 'row')}"
         return "time", text
     count = f"{folds[-1].repeat + 1} × {n_folds}" if folds[-1].repeat else str(n_folds)
     if data.groups is not None:

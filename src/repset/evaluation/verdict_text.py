@@ -34,7 +34,7 @@ def worded(result: Evaluation, tested: Sequence[Outcome] = ()) -> Verdict:
     elif result.scheme.name == "test":
         score = number(result[result.verdict.use].score)
         paragraphs.append(f"On the test rows, {result.measure.label} is {score}.")
-    where = " in the folds" * bool(tested)
+    where = " in the folds" if tested else ""
     if result.keep is None:
         paragraphs += [
             _meaning(result, scored),
@@ -49,7 +49,7 @@ def worded(result: Evaluation, tested: Sequence[Outcome] = ()) -> Verdict:
         names = listing((each.column for each in result.giveaways), most=MAX_GIVEAWAYS)
         gives = "it gives" if len(result.giveaways) == 1 else "each gives"
         instruction = f"Check {names} first: {gives} the target away."
-    rows = f"{result.n_rows:,} rows" + " outside the test part" * bool(tested)
+    rows = f"{result.n_rows:,} rows" + (" outside the test part" if tested else "")
     paragraphs.append(
         f"The model is {result.model}, on {rows}, scored {result.scheme.description}."
     )
@@ -62,7 +62,8 @@ def worded(result: Evaluation, tested: Sequence[Outcome] = ()) -> Verdict:
 def _instruction(result: Evaluation) -> str:
     use = result[result.verdict.use]
     if result.keep is not None:
-        size = f"{100 * use.train_rows / result[NONE].train_rows:.2g}%".replace("1e+02", "100")
+        percent = 100 * use.train_rows / result[NONE].train_rows
+        size = f"{percent:.0f}%" if percent >= 10 else f"{percent:.2g}%"
         how = "at random" if use.name == RANDOM_CUT else f"with {use.name}"
         lead = use.gains[NONE]
         if lead.high < 0 or lead.mean < -SLIGHT_LOSS * abs(result[NONE].score):

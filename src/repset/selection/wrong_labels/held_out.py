@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.classifiers.cart import LEAF
 from repset.classifiers.trees import TreeGrower
 from repset.counting import deal
 from repset.crossval import Fold, run_folds
@@ -126,7 +127,9 @@ def _add_shrunk(
         for output in range(means.shape[2]):
             estimates[0, output] = means[0, 0, output]
         for parent, left in enumerate(lefts):
-            for node in range(left, left + 2 * (left > 0)):
+            if left == LEAF:
+                continue
+            for node in range(left, left + 2):
                 trust = sizes[node] / (sizes[node] + prior)
                 for output in range(means.shape[2]):
                     above = estimates[parent, output]

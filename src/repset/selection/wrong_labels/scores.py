@@ -116,8 +116,8 @@ def _score_classes(target: Target, held_out: HeldOut) -> LabelScores:
     scores = posterior.sum(axis=0, dtype=np.float64).clip(max=1)
 
     counts, (recalls, precisions) = np.bincount(labels), _skill(labels, predicted, scores)
-    n_units = np.bincount(np.unique(held_out.units * n_classes + labels) % n_classes)
-    is_spared = ((counts < RARE * counts.mean()) & (recalls < RARE_RECALL)) | (n_units < MIN_UNITS)
+    units = np.bincount(np.unique(held_out.units * n_classes + labels) % n_classes)
+    is_spared = ((counts < RARE * counts.mean()) & (recalls < RARE_RECALL)) | (units < MIN_UNITS)
     spared, n_disputed = is_spared[labels], int(np.count_nonzero(predicted != labels))
     by_rates = round(rates[predicted].sum() * scores[~spared].sum() / scores.sum())
     n_wrong = min(max(by_rates, int(np.count_nonzero(scores[~spared] > 0.5))), n_disputed)
@@ -207,7 +207,9 @@ def _score_numbers(target: Target, held_out: HeldOut) -> LabelScores:
 
     is_learnt = errors.var() < (1 - MIN_EXPLAINED) * normal.var()
     places = (ndtr(normal - errors) * len(target)).astype(np.intp).clip(max=len(target) - 1)
-    return LabelScores(scores, np.sort(target.values)[places], round(scores.sum()) * int(is_learnt))
+    return LabelScores(
+        scores, np.sort(target.values)[places], round(scores.sum()) if is_learnt else 0
+    )
 
 
 def _robust_errors(estimates: Floats, truth: Floats) -> Floats:
