@@ -14,7 +14,6 @@ CACHE_LINE = 64
 # The float64 numbers, and the 32-bit ones, in a cache line.
 STRIDE, LINE = 8, 16
 SET_OF_FLOATS = ir.VectorType(FLOAT, SET_SIZE)
-INFINITIES = SET_OF_FLOATS([math.inf] * SET_SIZE)
 
 
 @instruction(numba.int64)
@@ -85,6 +84,7 @@ def merge_sums(
     It is Batcher's bitonic network, which has no branches.
     """
     build, lanes = write.ir, ir.VectorType(FLOAT, LINE)
+    infinities = lanes([math.inf] * LINE)
 
     def sort_runs(values: Any, run: int, descending: bool) -> Any:
         """Sort each bitonic run of so many lanes. The runs rise and fall in turn."""
@@ -92,30 +92,30 @@ def merge_sums(
             partners = write.pick(values, values, [lane ^ gap for lane in range(LINE)])
             is_upper = [bool(lane & gap) ^ bool(lane & run) ^ descending for lane in range(LINE)]
             chosen = [lane + LINE * upper for lane, upper in enumerate(is_upper)]
-            least, greatest = write.least(values, partners), write.greatest(values, partners)
-            values = write.pick(least, greatest, chosen)
+            values = write.pick(*write.in_order(values, partners), chosen)
         return values
 
-    terms = write.at(sets, line), write.at(others, other)
-    sums = build.fadd(*(write.load(SET_OF_FLOATS, term) for term in terms))
-    is_chosen = build.bitcast(places, ir.VectorType(ir.IntType(1), SET_SIZE))
-    sums, new = build.select(is_chosen, sums, INFINITIES), lanes([math.inf] * LINE)
-    for first in range(0, SET_SIZE, LINE):
-        new = write.least(write.pick(sums, sums, range(first, first + LINE)), new)  # skips NaN
+    bits, new = ir.VectorType(INT32, LINE)([1 << lane for lane in range(LINE)]), infinities
+    for first in map(INT64, range(0, SET_SIZE, LINE)):
+        terms = write.at(sets, line, first), write.at(others, other, first)
+        sums = build.fadd(*(write.load(lanes, term) for term in terms))
+        chosen = write.broadcast(build.trunc(build.lshr(places, first), INT32), LINE)
+        is_chosen = build.icmp_unsigned("!=", build.and_(chosen, bits), bits.type(None))
+        new = write.least(build.select(is_chosen, sums, infinities), new)  # which skips NaN
     for run in 2, 4, 8:
         new = sort_runs(new, run, False)
     passing, start = write.variable(new), build.bitcast(write.at(lists, line), lanes.as_pointer())
     with write.loop(build.udiv(lists.shape[1], INT64(LINE))) as block:
         old = write.load(lanes, place := build.gep(start, [block.index]))
-        new = sort_runs(build.load(passing), LINE, True)
-        write.store(sort_runs(write.least(old, new), LINE, False), place)
-        build.store(write.greatest(old, new), passing)
+        least, greatest = write.in_order(old, sort_runs(build.load(passing), LINE, True))
+        write.store(sort_runs(least, LINE, False), place)
+        build.store(greatest, passing)
 
 
 @instruction(numba.void)
 def least_sums(write: Writer, sets: Any, offsets: Any, results: Any, result: Any) -> Any:
     """Set each place of `results[result]` to its least `sets[line] + offsets[line]` in any line."""
-    least = write.variable(INFINITIES)
+    least = write.variable(SET_OF_FLOATS([math.inf] * SET_SIZE))
     with write.loop(INT64(SET_SIZE)) as line:
         offset = write.broadcast(write.ir.load(write.at(offsets, line.index)), SET_SIZE)
         values = write.load(SET_OF_FLOATS, write.at(sets, line.index))

@@ -15,7 +15,7 @@ from repset.neighbors.instructions import LINE
 from repset.neighbors.search import Among, Search
 from repset.neighbors.tree import LEAF, KDTree, build_tree
 from repset.neighbors.walk import walk
-from repset.runtime.compiling import kernel, step
+from repset.runtime.compiling import bare_kernel, inlined_kernel, step
 
 
 class SubsetTree(NamedTuple):
@@ -38,7 +38,7 @@ def make_pool(search: Search, members: Among = None, candidates: Among = None) -
     return pool
 
 
-@kernel
+@inlined_kernel
 def closest(
     pool: SubsetTree, row: int, rows: Ints, distances: Floats, within: float = np.inf
 ) -> None:
@@ -54,20 +54,20 @@ def closest(
     sort_heap(rows, distances)
 
 
-@kernel
+@inlined_kernel
 def admit(pool: SubsetTree, row: int) -> None:
     _set_member(pool, row, True)
 
 
-@kernel
+@inlined_kernel
 def evict(pool: SubsetTree, row: int) -> None:
     _set_member(pool, row, False)
 
 
-@kernel
+@bare_kernel
 def _evict_all(pool: SubsetTree, rows: Ints) -> None:
-    for row in rows:
-        _set_member(pool, row, False)
+    for place in range(len(rows)):
+        _set_member(pool, rows[place], False)
 
 
 @step

@@ -60,9 +60,10 @@ class Writer:
             name = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
             use(*(self.call(name, kind, self.ir.gep(p, [whole]), *options) for p in starts))
 
-    def call(self, name: str, returns: Any, *arguments: Any) -> Any:
+    def call(self, name: str, returns: Any, *arguments: Any, **flags: Any) -> Any:
         kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-        return self.ir.call(cgutils.get_or_insert_function(self.ir.module, kind, name), arguments)
+        function = cgutils.get_or_insert_function(self.ir.module, kind, name)
+        return self.ir.call(function, arguments, **flags)
 
     def pick(self, first: Any, second: Any, lanes: range | list[int]) -> Any:
         """These lanes, numbered through both vectors."""
@@ -81,6 +82,12 @@ class Writer:
 
     def greatest(self, a: Any, b: Any) -> Any:
         return self.ir.select(self.ir.fcmp_ordered(">", a, b), a, b)
+
+    def in_order(self, a: Any, b: Any) -> tuple[Any, Any]:
+        """The least and the greatest of floats that are never NaN, in one instruction each."""
+        names = (f"llvm.{end}num.v{a.type.count}f32" for end in ("min", "max"))
+        least, greatest = (self.call(name, a.type, a, b, fastmath=["nnan"]) for name in names)
+        return least, greatest
 
     def below(self, values: Any, limits: Any) -> Any:
         """The set of the lanes under their limits, or under one limit."""

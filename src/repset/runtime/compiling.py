@@ -41,7 +41,7 @@ def kernel(function: Function, **options: object) -> Function:
     """Compile a function that Python calls. It frees the GIL, and is cached on disk."""
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(error_model="numpy", **options)(function)
-    decorators = kernel, bare_kernel, step, inlined_step, method_step
+    decorators = kernel, bare_kernel, inlined_kernel, step, inlined_step, method_step
     compiled._cache = KernelCache(function, decorators)
     compiled.compile = _without_collecting()(compiled.compile)
     return cast(Function, compiled)
@@ -50,6 +50,11 @@ def kernel(function: Function, **options: object) -> Function:
 def bare_kernel(function: Function) -> Function:
     """A kernel that, like a step, allocates nothing and counts no references."""
     return kernel(function, no_rewrites=True, **_BARE)
+
+
+def inlined_kernel(function: Function) -> Function:
+    """A kernel that other kernels call too. It compiles on its own only if Python calls it."""
+    return kernel(function, inline="always")
 
 
 def step(function: Function) -> Function:

@@ -20,6 +20,7 @@ MAX_COPIES = 32
 MIN_STAGE = 512
 ROWS_PER_CALL = 128
 SPARES = 12
+NOBODY = np.int64(-1)  # a plain -1 would have a type of its own, and compile a step twice
 
 # The tests. A row goes if:
 DROP_TEST = 0  # its associates are labelled at least as well without it
@@ -201,7 +202,7 @@ def _replace(lists: NeighborLists, members: Mask, query: int, removed: int) -> b
 
 @step
 def _meets(lists: NeighborLists, row: int, test: int) -> bool:
-    right = not lists.queries[row] or _is_right(lists, row, -1)
+    right = not lists.queries[row] or _is_right(lists, row, NOBODY)
     if test == DROP4_FILTER and right:
         return False
     gain, covered, critical = 0, 0, False
@@ -209,7 +210,7 @@ def _meets(lists: NeighborLists, row: int, test: int) -> bool:
     while link >= 0:
         query = link // (lists.k + 1)
         if lists.queries[query] and lists.near[query, lists.k] != row:
-            before, after = _is_right(lists, query, -1), _is_right(lists, query, row)
+            before, after = _is_right(lists, query, NOBODY), _is_right(lists, query, row)
             gain += int(after) - int(before)
             if lists.labels[query] == lists.labels[row]:
                 covered += 1
