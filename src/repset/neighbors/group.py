@@ -9,7 +9,7 @@ import numpy as np
 
 from repset.arrays import Array, Floats, Ints
 from repset.neighbors.collectors import COUNT, DONE, ENOUGH, NEAREST, Collector, take
-from repset.neighbors.exact import distance
+from repset.neighbors.exact import distance, rounded
 from repset.neighbors.instructions import (
     LINE,
     SET_SIZE,
@@ -166,7 +166,7 @@ def shortlist(
 ) -> int:
     """List the rows of a leaf that passed the screen, and return the members that should verify."""
     due, shortlists, room = 0, group.shortlists, group.shortlists.shape[1] - LEAF
-    is_fetched_early = collector.job == NEAREST and _is_narrow(points)
+    is_fetched_early = collector.job == NEAREST and _is_short(points) and not sketch.in_bits
     while hits:
         i = lowest_bit(hits)
         hits &= hits - 1
@@ -186,7 +186,7 @@ def shortlist(
             candidate.slot, candidate.score = leaf * LEAF + lane, score
             candidate.bound = score + tree.gaps[leaf, lane]
             listed += 1
-            if is_fetched_early:
+            if is_fetched_early and candidate.bound < np.inf:
                 prefetch_point(points, tree.rows[np.uint64(candidate.slot)])
         member.listed = listed
         if listed >= room:
@@ -229,19 +229,13 @@ def verify(
             candidate = group.shortlists[i, place]
             is_near = candidate.score < limit
             is_later = ((candidate.bound > bound) != is_reversed) | (size >= most)
-            batch[np.uint64(size)].row = candidate.slot
+            pair = batch[np.uint64(size)]
+            pair.row, pair.distance = candidate.slot, candidate.score
             group.shortlists[i, np.uint64(kept)] = candidate
             size += is_near & ~is_later
             kept += is_near & is_later
         member.listed, bound, most, is_reversed = kept, np.inf, len(batch), False
-        for place in range(size):
-            pair = batch[place]
-            pair.row = tree.rows[np.uint64(pair.row)]
-            if collector.job != NEAREST or not _is_narrow(points):
-                prefetch_point(points, pair.row)
-        for place in range(size):
-            pair = batch[place]
-            pair.distance = distance(queries.points, group.rows[i], points, pair.row)
+        _measure(tree, points, queries, group, i, size)
         radius = member.radius
         for place in range(size):
             pair = batch[place]
@@ -253,6 +247,25 @@ def verify(
             fewest = collector.wanted - collector.counts[member.query]
 
 
+@inlined_step
+def _measure(
+    tree: KDTree, points: Points, queries: Queries, group: Group, i: int, size: int
+) -> None:
+    """Turn the slots and scores at the start of the batch into rows and exact distances."""
+    is_whole = queries.sketch.in_bits and group.members[i].gap < np.inf
+    for place in range(size):
+        pair = group.batch[place]
+        pair.row = tree.rows[np.uint64(pair.row)]
+        if not (is_whole or _is_short(points)):
+            prefetch_point(points, pair.row)
+    for place in range(size):
+        pair = group.batch[place]
+        if is_whole:
+            pair.distance = rounded(np.sqrt(abs(np.rint((pair.distance + group.as_query[i]) / 2))))
+        else:
+            pair.distance = distance(queries.points, group.rows[i], points, pair.row)
+
+
 @step
 def prefetch_point(points: Points, row: int) -> None:
     prefetch(points.coordinates, row)
@@ -261,8 +274,8 @@ def prefetch_point(points: Points, row: int) -> None:
 
 
 @step
-def _is_narrow(points: Points) -> bool:
-    """Whether a row is so short that it pays to fetch it before it is sure to be verified."""
+def _is_short(points: Points) -> bool:
+    """A short row is fetched when it is listed, or not at all; a long one just before its turn."""
     return bool(points.coordinates.shape[1] + points.codes.shape[1] <= LINE)
 
 

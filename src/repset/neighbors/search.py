@@ -26,7 +26,8 @@ Result = TypeVar("Result")
 # A chunk takes at most this many multiplications, a fraction of a second, and finds this many rows.
 CHUNK_WORK = 4_000_000_000
 CHUNK_RESULTS = 2_000_000
-MIN_CHUNK_WORK = 10_000_000
+MIN_CHUNK_WORK = 30_000_000
+CHUNKS_PER_THREAD = 8
 # From this length of sketch on, a tile costs enough to be used for both of its sides.
 BOTH_SIDES_FROM_WORDS = 12
 
@@ -200,7 +201,8 @@ class Search:
         self, k: int, of: Of, among: Among, within: Floats | float, stride: int
     ) -> Neighbors:
         shape = self.size(of), len(range(0, k, stride))
-        found = Nearest(np.empty(shape, dtype=np.int64), np.empty(shape))
+        rows, distances = np.empty((2, *shape))  # as one, they take fewer page faults
+        found = Nearest(rows.view(np.int64), distances)
         radii = np.broadcast_to(np.asarray(within, dtype=np.float64), shape[0])
 
         def find(chunk: Ints, walk: Walk) -> None:
@@ -248,7 +250,7 @@ class Search:
 
     def _chunk_size(self, n_queries: int, work_per_query: int, results_per_query: int) -> int:
         size = min(
-            max(n_queries // (8 * self.threads), MIN_CHUNK_WORK // work_per_query),
+            max(n_queries // (CHUNKS_PER_THREAD * self.threads), MIN_CHUNK_WORK // work_per_query),
             CHUNK_WORK // work_per_query,
             CHUNK_RESULTS // max(results_per_query, 1),
         )

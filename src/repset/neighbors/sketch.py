@@ -17,6 +17,8 @@ BLOCK_CELLS = 1 << 17
 # Fewer rows do not repay the choosing of axes.
 ROTATE_FROM_ROWS = 1024
 WORD = 32
+# Up to here, float32 keeps a count of unequal columns to within an eighth.
+MAX_BIT_COLUMNS = 2**16
 FLOAT32_ERROR = 2.0**-24
 
 TERMS = np.dtype([(name, np.float32) for name in ("as_row", "as_query", "gap", "box_margin")])
@@ -48,7 +50,7 @@ def sketcher_for(space: Space, threads: int) -> "Sketcher | BitSketcher":
     points = space.points
     suits_bits = (
         points.form == Form.SQUARES
-        and points.n_columns > 0
+        and 0 < points.n_columns <= MAX_BIT_COLUMNS
         and len(points.missing_mismatches) <= WORD * points.n_columns
         and _are_whole(points.take(slice(1))).all()
         and _are_whole(points).all()

@@ -96,7 +96,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
             group.bounds[i, place] = np.inf
         everyone |= 1 << i
 
-        if job == NEAREST:
+        if job == NEAREST and not sketch.in_bits:
             prefetch_point(queries.points, row)
         if first + GROUP + i < len(queries.rows):
             coming = queries.rows[first + GROUP + i]

@@ -12,7 +12,7 @@ import numpy as np
 from repset.arrays import Array, Floats, Ints, Mask
 from repset.neighbors import Search, SubsetTree, closest, evict, make_pool
 from repset.neighbors.tree import ROOT
-from repset.runtime.compiling import kernel, step
+from repset.runtime.compiling import bare_kernel, step
 from repset.runtime.progress import progress
 from repset.sampler import Choice, Rows
 
@@ -148,7 +148,7 @@ def _make_lists(
     return lists
 
 
-@kernel
+@bare_kernel
 def _prune(
     lists: NeighborLists, pool: SubsetTree, order: Ints, test: int, count_removed: bool
 ) -> None:
@@ -172,7 +172,7 @@ def _prune(
             link = next_link
 
 
-@kernel
+@bare_kernel
 def _link_all(lists: NeighborLists) -> None:
     for query in range(len(lists.near)):
         for place in range(lists.k + 1):
