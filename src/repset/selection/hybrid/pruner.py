@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Ints, Mask
+from repset.arrays import Array, Floats, Int, Ints, Mask
 from repset.neighbors import Search, SubsetTree, closest, evict, make_pool
 from repset.neighbors.tree import ROOT
 from repset.runtime.compiling import bare_kernel, step
@@ -224,7 +224,7 @@ def _meets(lists: NeighborLists, row: int, test: int) -> bool:
 
 
 @step
-def _is_right(lists: NeighborLists, query: int, without: int) -> bool:
+def _is_right(lists: NeighborLists, query: int, without: Int) -> bool:
     """Whether a query's k nearest label it correctly. A tie goes to the nearest voter's class."""
     voters = lists.near[query, : lists.k + (without >= 0)]
     most, winner = 0, -1
