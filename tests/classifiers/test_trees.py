@@ -52,6 +52,15 @@ def test_grows_the_regression_tree_that_scikit_learn_does(offset):
     np.testing.assert_allclose(ours.predict(X) - offset, theirs.predict(X), atol=1e-5)
 
 
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_columns_of_two_values_are_cut_as_scikit_learn_cuts_them(missing):
+    X, y, rng = rows(0, missing)
+    X, weights = np.floor(X.clip(0, 1)), rng.integers(512, 1536, 3000) / 1024
+    ours = TreeGrower(X, y, weights, min_samples_leaf=40).grow(np.arange(3000), rng)
+    theirs = DecisionTreeClassifier(min_samples_leaf=40).fit(X, y, weights)
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
+
+
 def test_many_classes_give_no_warning(recwarn):
     X, _, rng = rows(0, 0)
     assert TreeGrower(X, np.arange(3000) % 40).grow(np.arange(3000), rng).n_classes_ == 40

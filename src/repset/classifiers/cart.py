@@ -53,7 +53,7 @@ class Scratch(NamedTuple):
     keys: Ints
     spare: Ints
     counts: Ints
-    sums: Floats  # two rows, by output
+    sums: Floats  # by output: of the rows on each side of a cut, and of all
 
 
 @kernel
@@ -63,7 +63,7 @@ def grow_nodes(
     """Fill scikit-learn's `nodes`, and their `means` by output. Return their number and depth."""
     np.random.seed(seed)  # noqa: NPY002  (Numba's own generator, one to a thread)
     keys, counts = np.arange(len(rows)), np.arange(1 << MAX_DIGIT_BITS)
-    sums = np.empty((2, means.shape[1]))
+    sums = np.empty((3, means.shape[1]))
     scratch = Scratch(np.arange(len(data.ranks)), keys, keys.copy(), counts, sums)
     pending, count, deepest = [(0, 0, len(rows), 0)], 1, 0
     while pending:
@@ -112,9 +112,9 @@ def _best_of_some(data: TreeRows, rows: Ints, limits: Limits, scratch: Scratch) 
     columns, best, varied = scratch.columns, Division(-1.0, 0, 0.0, False), False
     sums, weight = scratch.sums, 0.0
     for output in range(sums.shape[1]):
-        sums[1, output] = 0
+        sums[2, output] = 0
     for row in rows:
-        sums[1, data.outputs[row]] += data.weights[row] * data.values[row]
+        sums[2, data.outputs[row]] += data.weights[row] * data.values[row]
         weight += data.weights[row]
     for tried in range(len(columns)):
         if varied and tried >= limits.max_features:
@@ -129,16 +129,42 @@ def _best_of_some(data: TreeRows, rows: Ints, limits: Limits, scratch: Scratch) 
             keys[at], low, high = rank << ROW_BITS | rows[at], min(low, rank), max(high, rank)
         if low == high:
             continue
-        _sort_keys(keys, scratch.spare, scratch.counts, low, high)
         varied, n_known = True, len(rows)
+        if high == low + 1:
+            cut = _only_cut(data, column, keys, high, sums, weight, limits.min_samples_leaf)
+            best = cut if cut.merit > best.merit else best
+            continue
+        _sort_keys(keys, scratch.spare, scratch.counts, low, high)
         if np.isnan(data.matrix[keys[-1] & ROW, column]):
             while keys[n_known - 1] >> ROW_BITS == high:
                 n_known -= 1
         for first in range(0, len(rows) if n_known == len(rows) else n_known + 1, n_known):
             cut = _best_cut(data, column, keys, first, sums, weight, limits.min_samples_leaf)
-            if cut.merit > best.merit:
-                best = cut
+            best = cut if cut.merit > best.merit else best
     return best
+
+
+@step
+def _only_cut(
+    data: TreeRows, column: int, keys: Ints, high: int, sums: Floats, weight: float, least: int
+) -> Division:
+    """The cut of a column with two values, as a category's 0 and 1, which needs no sort."""
+    for output in range(sums.shape[1]):
+        sums[0, output], sums[1, output] = sums[2, output], 0
+    below, above, n_right, right_weight = 0, 0, 0, 0.0
+    for key in keys:
+        if key >> ROW_BITS < high:
+            below = key & ROW
+        else:
+            above, n_right = key & ROW, n_right + 1
+            sums[1, data.outputs[above]] += data.weights[above] * data.values[above]
+            right_weight += data.weights[above]
+    if min(n_right, len(keys) - n_right) < least:
+        return Division(-1.0, 0, 0.0, False)
+    for output in range(sums.shape[1]):
+        sums[0, output] -= sums[1, output]
+    threshold = _between(data.matrix[below, column], data.matrix[above, column], 0.5)
+    return Division(_merit(sums, weight - right_weight, right_weight), column, threshold, False)
 
 
 @step
@@ -189,7 +215,7 @@ def _best_cut(
 
     So missing values stay on the right or, where they begin at `first`, go left before the rest.
     """
-    best, below, above, n_rows, left, totals = -1.0, 0, 0, len(keys), sums[0], sums[1]
+    best, below, above, n_rows, left, totals = -1.0, 0, 0, len(keys), sums[0], sums[2]
     left_weight = left_squares = right_squares = 0.0
     for output in range(len(totals)):
         left[output] = 0
@@ -224,7 +250,7 @@ def _best_of_random(data: TreeRows, rows: Ints, n_cuts: int, sums: Floats) -> Di
         if low == high:
             continue
         threshold = _between(low, high, np.random.random())  # noqa: NPY002
-        merit = _merit(data, rows[:MAX_TRIED_ROWS], column, threshold, sums)
+        merit = _merit_of_cut(data, rows[:MAX_TRIED_ROWS], column, threshold, sums)
         if merit > best.merit:
             best = Division(merit, column, threshold, False)
         n_scored += merit >= 0
@@ -234,21 +260,27 @@ def _best_of_random(data: TreeRows, rows: Ints, n_cuts: int, sums: Floats) -> Di
 
 
 @step
-def _merit(data: TreeRows, rows: Ints, column: int, threshold: float, sums: Floats) -> float:
-    """The sum of squares that a cut explains, or -1 if it leaves one side empty."""
+def _merit_of_cut(data: TreeRows, rows: Ints, column: int, threshold: float, sums: Floats) -> float:
     for output in range(sums.shape[1]):
         sums[0, output] = sums[1, output] = 0
-    left_weight = right_weight = left_squares = right_squares = 0.0
+    left_weight = right_weight = 0.0
     for row in rows:
         is_left, weight = int(data.matrix[row, column] <= threshold), data.weights[row]
-        sums[is_left, data.outputs[row]] += weight * data.values[row]
+        sums[1 - is_left, data.outputs[row]] += weight * data.values[row]
         left_weight += weight * is_left
         right_weight += weight * (1 - is_left)
-    for output in range(sums.shape[1]):
-        left_squares += sums[1, output] ** 2
-        right_squares += sums[0, output] ** 2
-    if left_weight == 0 or right_weight == 0:
+    return _merit(sums, left_weight, right_weight)
+
+
+@step
+def _merit(sums: Floats, left_weight: float, right_weight: float) -> float:
+    """The sum of squares that a cut explains, or -1 if it leaves one side empty."""
+    if left_weight <= 0 or right_weight <= 0:
         return -1.0
+    left_squares = right_squares = 0.0
+    for output in range(sums.shape[1]):
+        left_squares += sums[0, output] ** 2
+        right_squares += sums[1, output] ** 2
     return left_squares / left_weight + right_squares / right_weight
 
 
