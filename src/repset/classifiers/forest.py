@@ -49,7 +49,12 @@ class _QuickFit(BaseEstimator):
 
 
 class QuickForestClassifier(_QuickFit, RandomForestClassifier):
-    pass
+    def predict_proba(self, X: Any) -> Any:
+        """As scikit-learn's, whose checks for each tree take longer than a fold's rows do."""
+        if self.n_outputs_ > 1 or not isinstance(X, np.ndarray):
+            return super().predict_proba(X)
+        X = validate_data(self, X, reset=False, dtype=np.float32, ensure_all_finite="allow-nan")
+        return sum(tree.tree_.predict(X) for tree in self.estimators_) / len(self.estimators_)
 
 
 class QuickForestRegressor(_QuickFit, RandomForestRegressor):

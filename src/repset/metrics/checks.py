@@ -2,13 +2,12 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from repset.arrays import Array, Floats
+from repset.arrays import Array, Floats, Ints
 from repset.errors import InputError, listing
 from repset.tables import Target
 from repset.tables.target import class_names
@@ -42,8 +41,9 @@ def read_labels(*several: Array, classes: Any = None) -> Target:
     Spellings of a class are merged as in a table's target. `classes` lists them in another order
     than the sorted one, or with some that no row has.
     """
-    given = list(chain.from_iterable(labels.tolist() for labels in several))
-    counts = Counter(given)
+    factorized, counts = [_factorized(each) for each in several], Counter[Any]()
+    for distinct, places in factorized:
+        counts.update(dict(zip(distinct, np.bincount(places).tolist(), strict=True)))
     try:
         labels = sorted(counts)
     except TypeError:
@@ -57,6 +57,17 @@ def read_labels(*several: Array, classes: Any = None) -> Target:
     if all(isinstance(label, str) for label in labels):
         names = class_names(labels, [counts[label] for label in labels])
     listed = np.array(sorted(set(names)) if classes is None else classes)
-    empty = Target(np.empty(0, np.intp), listed, given, np.arange(len(given)))
+    empty = Target(np.empty(0, np.intp), listed, several, np.arange(counts.total()))
     codes = {label: empty.code(name) for label, name in zip(labels, names, strict=True)}
-    return replace(empty, values=np.fromiter(map(codes.__getitem__, given), np.intp))
+    values = [np.fromiter(map(codes.get, each), np.intp)[places] for each, places in factorized]
+    return replace(empty, values=np.concatenate(values))
+
+
+def _factorized(labels: Array) -> tuple[list[Any], Ints]:
+    """The distinct labels, and each row's place among them. Sorting suits only numbers."""
+    if labels.dtype.kind in "biuf":
+        distinct = np.unique(labels)
+        return distinct.tolist(), distinct.searchsorted(labels)
+    items = labels.tolist()
+    places = {label: place for place, label in enumerate(dict.fromkeys(items))}
+    return list(places), np.fromiter(map(places.get, items), np.intp)
