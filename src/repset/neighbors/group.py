@@ -134,19 +134,24 @@ def set_radius(group: Group, i: int, radius: float, zoom: float, blur: float) ->
 @inlined_step
 def narrow(gaps: Floats, leaf: int, sketch: Sketch, k: int, group: Group, hits: int) -> None:
     """Narrow the radius of each member in `hits` to its k-th least upper bound."""
+    narrowed = 0
     while hits:
         i = lowest_bit(hits)
         hits &= hits - 1
         member = group.members[i]
-        if member.gap == np.inf:
-            continue
-        passed = _passed(group.scores, i, group.limits[i], member.own_slot - leaf * LEAF)
+        lower = sum_below(group.scores, i, gaps, leaf, group.bounds[i, k - 1])
+        lower = _without(lower, member.own_slot - leaf * LEAF) if member.gap < np.inf else 0
+        narrowed |= (lower != 0) << i
         # Merging a whole leaf at once may miss a bound, which costs little where few matter.
-        part = -1 if k <= FEW or count_bits(passed) <= FEW else (1 << LINE) - 1
-        while passed:
-            merge_sums(group.bounds, i, group.scores, gaps, leaf, passed & part)
-            passed &= ~part
+        part = -1 if k <= FEW or count_bits(lower) <= FEW else (1 << LINE) - 1
+        while lower:
+            merge_sums(group.bounds, i, group.scores, gaps, leaf, lower & part)
+            lower &= ~part
             part <<= LINE
+    while narrowed:
+        i = lowest_bit(narrowed)
+        narrowed &= narrowed - 1
+        member = group.members[i]
         member.bound = group.bounds[i, k - 1]
         upper = np.sqrt(member.bound + group.as_query[i] + member.gap) + sketch.blur
         radius = upper * (ALLOWANCE / sketch.zoom)
@@ -171,7 +176,7 @@ def shortlist(
         i = lowest_bit(hits)
         hits &= hits - 1
         member, enough = group.members[i], room
-        passed = _passed(group.scores, i, group.limits[i], member.own_slot - leaf * LEAF)
+        passed = _without(below(group.scores, i, group.limits[i]), member.own_slot - leaf * LEAF)
         if collector.job & COUNT:
             passed = _count_inside(tree.gaps, leaf, sketch, collector, group, i, passed)
             # Screening on is cheaper than verifying, unless the upper bounds settle little.
@@ -280,8 +285,8 @@ def _is_short(points: Points) -> bool:
 
 
 @step
-def _passed(scores: Floats, i: int, limit: Any, own_lane: int) -> int:
-    return int(below(scores, i, limit) & ~((0 <= own_lane < LEAF) << own_lane % LEAF))
+def _without(lanes: int, lane: int) -> int:
+    return lanes & ~((0 <= lane < LEAF) << lane % LEAF)
 
 
 @inlined_step
