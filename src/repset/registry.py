@@ -88,7 +88,7 @@ def check_runs_on_partitions(method: object) -> None:
 
 
 def _suggests(module: str, name: str) -> bool:
-    """Whether a module's path has the start of the name, as `hybrid.drop` has of `drop3`."""
+    """Whether a module's path has the start of the name, as `selection.drop` has of `drop3`."""
     return name.startswith(tuple(usual_spelling(module).split(".")[2:]))
 
 

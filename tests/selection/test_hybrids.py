@@ -15,8 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::repset.RepsetWarning")
 @pytest.fixture(params=KINDS)
 def table(request, monkeypatch):
     """Small stages and few spares, so that small tables take every path."""
-    monkeypatch.setattr("repset.selection.hybrid.pruner.MIN_STAGE", 16)
-    monkeypatch.setattr("repset.selection.hybrid.pruner.SPARES", 2)
+    monkeypatch.setattr("repset.selection.pruner.MIN_STAGE", 16)
+    monkeypatch.setattr("repset.selection.pruner.SPARES", 2)
     return overlapping_classes(request.param)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from repset.parameters import Between, Count
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
-from repset.selection.editing.wilson import Editing
+from repset.selection.editing import Editing
 
 
 class NCL(Cleaner, DistanceSampler):

@@ -8,8 +8,7 @@ from repset.balancing.tomek import TomekLinks
 from repset.parameters import Count, DistanceParameters, Seeded
 from repset.sampler import Choice, OverSampler, Sampler
 from repset.sampler.chain import Sequential
-from repset.selection.editing.enn import ENN
-from repset.selection.editing.wilson import VoteRule
+from repset.selection.editing import ENN, VoteRule
 from repset.tables import Data
 
 

@@ -10,7 +10,7 @@ from repset.parameters import Count, Seeded
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
 from repset.sampler.choice import NOT_REDUCED
 from repset.selection.condensing.subset import warn_of_conflicts
-from repset.selection.editing.wilson import outvoted
+from repset.selection.editing import outvoted
 
 LINKED = "in a Tomek link"
 

@@ -11,7 +11,7 @@ from repset.neighbors.tile import BYTE_OFFSET, MAX_BYTE
 from repset.runtime.threads import in_chunks, one_blas_thread
 from repset.space import Form, Points, Space
 
-AXES_PER_CATEGORY = 16
+AXES_PER_CATEGORY = 8
 SAMPLE_ROWS = 2048
 BLOCK_CELLS = 1 << 17
 # Fewer rows do not repay the choosing of axes.

@@ -8,8 +8,8 @@ from repset.arrays import Floats, Ints, Mask
 from repset.errors import InputError
 from repset.parameters import Between, Count
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.hybrid.drop import NEEDED, drop_from_the_inside
-from repset.selection.hybrid.pruner import Pruner
+from repset.selection.drop import NEEDED, drop_from_the_inside
+from repset.selection.pruner import Pruner
 
 Positive: TypeAlias = Annotated[float, Between(1e-12, 1e12)]
 

@@ -70,16 +70,7 @@ class Space:
         table = self._texts.table(table)
         values = table.values
         whole = aggregate or (lambda measure, _: measure(values))
-        informative = ~np.isnan(values[0])
-        informative[~informative] = ~np.isnan(values[:, ~informative]).all(axis=0)
-        if metric == "gower":
-            informative &= np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0)
-        boolean = np.array([column.kind is Kind.BOOLEAN for column in table.features], dtype=bool)
-        nominal = table.is_category | (boolean & (metric == "hvdm"))
-        self._numbers = informative & ~nominal
-        self._levels = informative & nominal & (metric != "hvdm")
-        self._profiled = informative & nominal & (metric == "hvdm")
-
+        self._sort_columns(table)
         levels = partial(columns_of, chosen=self._levels)
         self._categories = Categories(levels(values), through(whole, levels))
         self._missing_mismatches = self._categories.expected_mismatches()
@@ -90,21 +81,11 @@ class Space:
         if aggregate:  # `table` may show only the markers, not the limits of the rest
             ordinary = np.vstack([ordinary[:2], ordinary])
             ordinary[:2, self._numbers] = self._bulk.low, self._bulk.high
-        numbers = columns_of(ordinary, self._numbers)
-        self._scaling = fit_scaling(numbers, self._bulk, self.scale, boolean[self._numbers])
-        if self.scale is None:
-            dated = np.array([column.kind is Kind.DATE for column in table.features], dtype=bool)
-            self._scaling.unit[dated[self._numbers]] = SECONDS_PER_DAY
-        else:
-            positions = table.schema.positions
-            for position in np.unique(positions[table.schema.is_vector]):
-                vector = (positions == position) & table.schema.is_vector
-                scale_as_one(self._scaling, vector[self._numbers], is_alone=bool(vector.all()))
+        self._fit_scaling(table, columns_of(ordinary, self._numbers))
         if metric in OWN_SCALE:
             self._missing_mismatches[:] = 1
         if metric == "hvdm":
             self._fit_hvdm(values, labels)
-
         self._fit_points(values, ordinary, whole)
 
     def encode(self, values: Floats, features: Sequence[Column] | None = None) -> Points:
@@ -148,6 +129,29 @@ class Space:
             low, high = self._vector_limits
             preserved &= ((points.coordinates >= low) & (points.coordinates <= high)).all(axis=1)
         return preserved
+
+    def _sort_columns(self, table: Table) -> None:
+        """Which columns count as numbers, as categories, and as HVDM's class profiles."""
+        values, is_hvdm = table.values, self.metric == "hvdm"
+        informative = ~np.isnan(values[0])
+        informative[~informative] = ~np.isnan(values[:, ~informative]).all(axis=0)
+        if self.metric == "gower":
+            informative &= np.fmin.reduce(values, axis=0) < np.fmax.reduce(values, axis=0)
+        nominal = table.is_category | (of_kind(table, Kind.BOOLEAN) & is_hvdm)
+        self._numbers = informative & ~nominal
+        self._levels = informative & nominal & (not is_hvdm)
+        self._profiled = informative & nominal & is_hvdm
+
+    def _fit_scaling(self, table: Table, numbers: Floats) -> None:
+        exempt = of_kind(table, Kind.BOOLEAN)[self._numbers]
+        self._scaling = fit_scaling(numbers, self._bulk, self.scale, exempt)
+        if self.scale is None:
+            self._scaling.unit[of_kind(table, Kind.DATE)[self._numbers]] = SECONDS_PER_DAY
+            return
+        positions, is_vector = table.schema.positions, table.schema.is_vector
+        for position in np.unique(positions[is_vector]):
+            vector = (positions == position) & is_vector
+            scale_as_one(self._scaling, vector[self._numbers], is_alone=bool(vector.all()))
 
     def _fit_bulk(self, table: Table, whole: Aggregate) -> None:
         numbers = through(whole, lambda part: columns_of(part, self._numbers))
@@ -246,6 +250,10 @@ class Space:
             FORMS.get(self.metric, Form.SQUARES),
             has_nan,
         )
+
+
+def of_kind(table: Table, kind: Kind) -> Mask:
+    return np.array([column.kind is kind for column in table.features], dtype=bool)
 
 
 def _has_nan(values: Floats) -> bool:

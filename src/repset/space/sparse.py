@@ -8,7 +8,7 @@ import numpy as np
 from repset.space.markers import describe_markers, find_sparse_bulk
 from repset.space.points import Form, Points
 from repset.space.scaling import MAX_COORDINATE, Scale, fit_scaling
-from repset.space.space import Metric
+from repset.space.space import Metric, of_kind
 from repset.tables import Kind, Table
 
 MAX_DENSITY = 0.1  # fuller rows are searched faster as dense ones
@@ -23,8 +23,7 @@ class SparseSpace:
     def __init__(self, table: Table, metric: Metric, scale: Scale) -> None:
         self.metric, matrix = metric, table.stored
         bulk = find_sparse_bulk(matrix)
-        is_boolean = np.array([column.kind is Kind.BOOLEAN for column in table.features])
-        self._scaling = fit_scaling(np.empty(0), bulk, scale, is_boolean)
+        self._scaling = fit_scaling(np.empty(0), bulk, scale, of_kind(table, Kind.BOOLEAN))
         self.notes: list[str] = []
         if bulk.markers:
             marked = list(bulk.markers)

@@ -12,8 +12,8 @@ from repset.neighbors.exact import TIE, obeys_triangle
 from repset.parameters import Count
 from repset.sampler import Choice, DistanceSampler, Rows
 from repset.selection.condensing.subset import Subset
-from repset.selection.editing.wilson import Editor, outvoted
-from repset.selection.hybrid.drop import NOISE
+from repset.selection.drop import NOISE
+from repset.selection.editing import Editor, outvoted
 
 HARMFUL = "the nearest enemy of more rows than have it in their local set"
 

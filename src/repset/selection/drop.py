@@ -4,8 +4,8 @@ import numpy as np
 
 from repset.parameters import Count
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.editing.wilson import outvoted
-from repset.selection.hybrid.pruner import (
+from repset.selection.editing import outvoted
+from repset.selection.pruner import (
     C_PRUNER_TEST,
     DROP4_FILTER,
     DROP_TEST,

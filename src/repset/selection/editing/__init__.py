@@ -1,1 +1,0 @@
-"""Editing: remove the rows that their neighbours contradict."""

@@ -1,1 +1,0 @@
-"""Hybrids of editing and condensing: drop both the noise and the interior of each class."""
