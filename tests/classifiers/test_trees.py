@@ -61,6 +61,13 @@ def test_columns_of_two_values_are_cut_as_scikit_learn_cuts_them(missing):
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
 
 
+def test_one_huge_target_does_not_blur_the_rest():
+    X = np.arange(200, dtype=np.float32)[:, None]
+    y = np.r_[np.arange(199) >= 70, 1e13]
+    tree = TreeGrower(X, y, max_depth=2).grow(np.arange(200), np.random.default_rng(0))
+    np.testing.assert_allclose(tree.predict(X), y)
+
+
 def test_many_classes_give_no_warning(recwarn):
     X, _, rng = rows(0, 0)
     assert TreeGrower(X, np.arange(3000) % 40).grow(np.arange(3000), rng).n_classes_ == 40

@@ -25,7 +25,7 @@ class TreeGrower:
             so in a sparse matrix every sample must hold them all.
         weights: Above 0 for each row.
         random_cuts: Whether a node tries `max_features` random cuts, in place of all the cuts of
-            so many columns. That is quicker, and needs a dense matrix.
+            so many columns. It is quicker, needs dense rows, and heeds no `min_samples_leaf`.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class TreeGrower:
 
         self._matrix, self._truth, self._weights = matrix, truth, weights
         if truth.dtype.kind == "f":
-            self._offset = truth.mean()  # which would swamp the sums of squares
+            self._offset = np.median(truth)  # which would swamp the sums of squares
             outputs, values = np.zeros(len(truth), np.intp), truth - np.float64(self._offset)
             blank, examples = DecisionTreeRegressor(**options), np.zeros(1, np.intp)
         else:

@@ -14,8 +14,8 @@ from repset.arrays import Array, Ints
 from repset.crossval import predict_folds
 from repset.errors import InputError, RepsetWarning, unknown, warn
 from repset.metrics.checks import read_labels
-from repset.metrics.measures import find_measure, measure_options, pooled_scores
-from repset.metrics.predictions import Predictions, default_positive
+from repset.metrics.measures import find_measure, measure_options
+from repset.metrics.predictions import Predictions, default_positive, pooled_scores
 from repset.parameters import generator
 from repset.splitting import guard
 from repset.splitting.schemes import Bootstrap, KFold, LeaveOneOut, RepeatedHoldout

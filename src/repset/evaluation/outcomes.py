@@ -25,8 +25,8 @@ from repset.evaluation.verdict import (
     widened_by_shuffling,
 )
 from repset.metrics.averages import every_score
-from repset.metrics.measures import Measure, pooled_scores
-from repset.metrics.predictions import Predictions
+from repset.metrics.measures import Measure
+from repset.metrics.predictions import Predictions, pooled_scores
 from repset.sampler.relevance import Relevance
 from repset.splitting import guard
 from repset.tables import Data

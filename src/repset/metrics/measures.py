@@ -1,6 +1,6 @@
 """Every measure, by name. One that is undefined for its rows is NaN."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import Parameter, signature
@@ -117,18 +117,6 @@ def score_all(predictions: Predictions) -> dict[str, float]:
         if (measure.needs == "numbers") == (not predictions.n_classes) and not measure.options
         if predictions.probabilities is not None or not measure.needs_scores
     }
-
-
-def pooled_scores(
-    repeats: Sequence[Sequence[Predictions]], score: Callable[[Predictions], dict[str, float]]
-) -> dict[str, float]:
-    """The scores of each repeat's folds taken together, averaged over the repeats.
-
-    Folds are pooled because one alone may hold too few rows of a class to be scored.
-    """
-    each = [score(Predictions.pooled(folds)) for folds in repeats]
-    sizes = [len(folds) for folds in repeats]
-    return {key: float(np.average([e[key] for e in each], weights=sizes)) for key in each[0]}
 
 
 def measure_options(beta: float | None, costs: Any, epsilon: float | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A model's predictions for some rows, in the one form that every measure takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -87,6 +87,18 @@ class Predictions:
         return replace(
             self, truth=truth, predicted=predicted, probabilities=probabilities, weights=weights
         )
+
+
+def pooled_scores(
+    repeats: Sequence[Sequence[Predictions]], score: Callable[[Predictions], dict[str, float]]
+) -> dict[str, float]:
+    """The scores of each repeat's folds taken together, averaged over the repeats.
+
+    Folds are pooled because one alone may hold too few rows of a class to be scored.
+    """
+    each = [score(Predictions.pooled(folds)) for folds in repeats]
+    sizes = [len(folds) for folds in repeats]
+    return {key: float(np.average([e[key] for e in each], weights=sizes)) for key in each[0]}
 
 
 class Curve(NamedTuple):
