@@ -24,7 +24,7 @@ import repset
 from timing import in_fresh_process, print_header, print_row, table
 
 N_ROWS = 1_000_000
-REPEATS = 3
+REPEATS = 5
 COMMANDS = [
     "balance --method random-under",
     "balance",

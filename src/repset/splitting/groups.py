@@ -99,7 +99,7 @@ def even_out(
     weights = np.bincount(groups, repeats).astype(np.int64)
     owners, kinds = np.empty((2, len(weights)), dtype=np.int64)
     owners[groups], kinds[groups] = parts, strata
-    for empty in np.setdiff1d(np.arange(len(sizes)), owners):
+    for empty in np.flatnonzero(np.bincount(owners, minlength=len(sizes)) == 0):
         spare = np.flatnonzero(np.bincount(owners)[owners] > 1)
         owners[spare[np.abs(weights[spare] - sizes[empty]).argmin()]] = empty
     # Where most rows are alone, as beside a few copies, nothing prevents exact sizes.
