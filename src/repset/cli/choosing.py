@@ -1,12 +1,9 @@
 """The commands that choose among a table's rows: `balance`, `select` and `split`."""
 
 import re
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
@@ -17,6 +14,7 @@ from repset.cli.options import (
     ReportFlag,
     TableFlags,
 )
+from repset.cli.startup import load_libraries
 from repset.errors import InputError
 from repset.specs import parse_pairs
 
@@ -140,7 +138,7 @@ def balance(
         ratio: Minority ÷ majority afterwards, for methods that take a size. 1 by default.
         groups: Columns, such as a patient, whose rows must not vouch for each other; or "none".
     """
-    _import_scikit_learn()
+    load_libraries()
     from repset.catalog import check_takes_model, make_for
 
     sampler = make_for("balance", method, flags.parameters(), flags.seed, ratio)
@@ -187,7 +185,7 @@ def select(
     if keep is None and method is None:
         raise InputError(KEEP_OR_METHOD)
 
-    _import_scikit_learn()
+    load_libraries()
     from repset.catalog import check_takes_model, default_cut, make_selector
     from repset.counting import parse_keep
 
@@ -235,7 +233,7 @@ def split(
         gap: How long before each held-out part the rows are left out, such as 7d or 12h.
         stratify: Columns to spread evenly over the parts, besides the target.
     """
-    _import_scikit_learn()
+    load_libraries()
     from repset.splitting import make_splitter
 
     parameters: dict[str, Any] = {"random_state": flags.seed} | flags.parameters()
@@ -244,31 +242,6 @@ def split(
     job = flags.job("split", file, out, gap=gap, guards=method is None, **columns)
     group_copies = parameters.get("group_copies")
     run(lambda: cluster.place(job).split(splitter, sizes, folds, group_copies), flags.json)
-
-
-def _import_scikit_learn() -> None:
-    """Import it without `scipy.stats`, which takes a third of a short run and is seldom used.
-
-    scikit-learn only names that module as it loads, and SciPy imports it on first use. The
-    stand-in is gone before any work starts, so no thread or worker process ever meets it.
-    """
-    if (name := "scipy.stats") in sys.modules:
-        return
-
-    def withdraw() -> None:
-        if sys.modules.get(name) is stand_in:
-            del sys.modules[name]
-
-    def forward(attribute: str) -> Any:  # for a release that does use it as it loads
-        withdraw()
-        return getattr(import_module(name), attribute)
-
-    stand_in = sys.modules[name] = ModuleType(name)
-    vars(stand_in)["__getattr__"] = forward
-    try:
-        import_module("sklearn")
-    finally:
-        withdraw()
 
 
 def _is_partitioned(path: Path) -> bool:
