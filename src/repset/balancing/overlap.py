@@ -15,6 +15,7 @@ from repset.sampler import ClassCounts, Rows
 
 SAMPLED = 128
 MAX_LISTED = 32
+MOST = 0.8
 
 
 class Overlap(ABC):
@@ -103,7 +104,12 @@ class OverlapInMemory(Overlap):
     def _decide(self, threshold: int, surely: Mask, possibly: Mask) -> Mask:
         removed, undecided = surely.copy(), possibly & ~surely
         radii = inside(self._to_minority(threshold, undecided))
-        removed[undecided] = self.search.fewer_closer(self.k, radii, self.rows[undecided])
+        queries = self.rows[undecided]
+        if len(queries) < MOST * self.search.n_rows:
+            removed[undecided] = self.search.fewer_closer(self.k, radii, queries)
+        else:  # where all rows ask, if only with a radius of 0, a tile serves both of its sides
+            of_all = np.bincount(queries, radii, self.search.n_rows)
+            removed[undecided] = self.search.fewer_closer(self.k, of_all)[queries]
         return removed
 
     def _to_minority(self, t: int, asking: Mask) -> Floats:
