@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from imblearn.under_sampling import EditedNearestNeighbours
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_classification
 
 import plain
@@ -141,3 +142,11 @@ def test_sizes_are_exact(cls, strategy, sizes):
 
 def test_the_automatic_strategy_says_which_classes_it_reduced():
     assert KNNUnd().fit(*blobs(90, 25, 20)).sampling_strategy_ == {0: 90}
+
+
+def test_a_wide_table_keeps_the_rows_that_a_plain_search_keeps():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1200, 60)), rng.random(1200) < 0.08
+    nearest = np.argsort(cdist(X, X), axis=1)[:, 1:16]
+    kept = KNNUnd(n_neighbors=15, threshold=2, scale=None).fit(X, y).sample_indices_
+    np.testing.assert_array_equal(kept, np.flatnonzero(y | (y[nearest].sum(axis=1) < 2)))

@@ -108,7 +108,8 @@ class OverlapInMemory(Overlap):
         if len(queries) < MOST * self.search.n_rows:
             removed[undecided] = self.search.fewer_closer(self.k, radii, queries)
         else:  # where all rows ask, if only with a radius of 0, a tile serves both of its sides
-            of_all = np.bincount(queries, radii, self.search.n_rows)
+            of_all = np.zeros(self.search.n_rows)
+            of_all[queries] = radii
             removed[undecided] = self.search.fewer_closer(self.k, of_all)[queries]
         return removed
 
