@@ -203,7 +203,7 @@ def models(X, y, ready):
     pipeline = make_pipeline(over_sampling.SMOTE(), LogisticRegression())
     yield Call(
         "model: Resampled",
-        partial(fit_and_predict, resampled, X, y),
+        partial(fit_and_predict, resampled, ready, y),  # as unscaled columns slow the solver
         partial(fit_and_predict, pipeline, ready, y),
     )
     least_cost = repset.LeastCost(LogisticRegression())
