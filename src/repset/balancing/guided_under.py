@@ -1,19 +1,30 @@
 """Under-sampling in which a model chooses the rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from repset.sampler import ClassCounts, UnderSampler
-from repset.selection.guided.base import GuidedSampler
-from repset.selection.guided.effort import SMALL_ROWS
-from repset.selection.guided.guide import ROUNDS, Goal, Growth, Guide
+from repset.selection.guided.base import ROUNDS, GuidedSampler
+from repset.selection.guided.guide import SMALL_ROWS, Goal, Growth
 from repset.selection.guided.pool import Source
 
-START_SHARE = 0.4
-# The teacher takes the classes that lose no rows to be so many times as common as they will be. It
-# then passes over the rows among them, which would cost the student too much recall, above all
-# on a small table.
-RARE_FACTOR, SMALL_RARE_FACTOR = 1.5, 8
-SMALL_ROUNDS = 4
+
+class Caution(NamedTuple):
+    """How far the teacher is trusted.
+
+    Attributes:
+        start_share: The share of each reduced class that is drawn at random.
+        rare_factor: The teacher takes the classes that lose no rows to be so many times as common
+            as they will be. It then passes over the rows among them, which would cost recall.
+    """
+
+    start_share: float
+    rare_factor: float
+    n_rounds: int
+
+
+USUAL, FOR_SMALL_TABLES = Caution(0.4, 1.5, ROUNDS), Caution(0.75, 8, 3)
 
 
 class GuidedUnderSampler(GuidedSampler, UnderSampler):
@@ -37,11 +48,9 @@ class GuidedUnderSampler(GuidedSampler, UnderSampler):
         sizes, counts = self._sizes(rows), rows.counts
         if (sizes == counts).all():
             return Growth.starting(source.draw(sizes, rng))
-        is_small = len(rows) < SMALL_ROWS
-        factor, n_rounds = (SMALL_RARE_FACTOR, SMALL_ROUNDS) if is_small else (RARE_FACTOR, ROUNDS)
-        guide = Guide(source, self.estimator, np.where(sizes < counts, 1, factor) * sizes, rng)
+        start_share, factor, n_rounds = FOR_SMALL_TABLES if len(rows) < SMALL_ROWS else USUAL
+        guide = self._guide(source, np.where(sizes < counts, 1, factor) * sizes, rng, n_rounds)
         if obstacle := guide.obstacle(int(sizes.sum())):
             return guide.drawn(sizes, obstacle)
-        start = np.where(sizes < counts, np.ceil(START_SHARE * sizes).astype(np.int64), sizes)
-        quota_of = np.arange(len(counts))
-        return guide.grow(Goal(start, quota_of, sizes - start, n_rounds, in_log_loss=True))
+        start = np.where(sizes < counts, np.ceil(start_share * sizes).astype(np.int64), sizes)
+        return guide.grow(Goal(start, np.arange(len(counts)), sizes - start, in_log_loss=True))

@@ -47,6 +47,8 @@ class Booster:
         self._start = means if target.is_numeric else np.log(means)
         # Of two classes, the first keeps its starting score.
         grown = range(self._n_classes == 2, len(truth))
+        # Steps for all classes at once would overshoot (Friedman 2001).
+        damped = weights * len(grown) / max(1, len(grown) - 1)
         n_tried = int(np.ceil(settings.column_share * n_columns))
         self._trees = np.zeros((len(truth), settings.n_rounds, settings.n_leaves), LEAF)
         rows, scores = self._training(values, settings), self._start[:, None].repeat(n_rows, axis=1)
@@ -54,7 +56,7 @@ class Booster:
             fitted = scores if target.is_numeric else _softmax(scores)
             for k in grown:
                 gradients = (truth[k] - fitted[k]) * weights
-                hessians = weights if target.is_numeric else fitted[k] * (1 - fitted[k]) * weights
+                hessians = weights if target.is_numeric else fitted[k] * (1 - fitted[k]) * damped
                 columns = rng.permutation(n_columns)[:n_tried].astype(np.uint32)
                 grow_tree(rows, columns, gradients, hessians, self._trees[k, number], scores[k])
 

@@ -54,6 +54,12 @@ class Table:
         """A matrix of values that have been read already, dense or CSR, as a table of its own."""
         return cls.whole(open_container(values), schema, values)
 
+    @classmethod
+    def of_numbers(cls, values: Floats) -> Self:
+        """A table whose every column is a number, with no guess at its role."""
+        columns = (Column(str(place), place, Kind.NUMBER) for place in range(values.shape[1]))
+        return cls.of_values(values, Schema(columns))
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -4,14 +4,22 @@ from typing import Any
 
 import numpy as np
 
+from repset.arrays import Floats, Ints
+from repset.classifiers.booster import Boosting
 from repset.errors import InputError
 from repset.parameters import Seeded
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, ClassCounts, Rows, Sampler
 from repset.sampler.choice import NOT_DRAWN, NOT_REDUCED
-from repset.selection.guided.guide import Growth
+from repset.selection.guided.guide import SMALL_ROWS, Growth, Guide, Plan
+from repset.selection.guided.models import Recipe
 from repset.selection.guided.pool import Pool, Source
 from repset.splitting import guard
+
+ROUNDS = 12
+# A teacher that is stronger and smoother than a usual booster, and a student that is much like one.
+BOOSTERS = Boosting(200, 0.2, column_share=0.5, l2=20), Boosting(80, 0.125, column_share=0.6)
+SMALL_BOOSTERS = Boosting(50, 0.25, column_share=0.5, l2=10, n_leaves=12), Boosting(40, 0.25, 0.6)
 
 
 class GuidedSampler(Seeded, Sampler):
@@ -19,7 +27,7 @@ class GuidedSampler(Seeded, Sampler):
 
     Args:
         estimator: The model to choose rows for, which is then both student and teacher. By
-            default scikit-learn's histogram booster.
+            default a gradient booster.
         n_jobs: The number of threads. None uses every core.
     """
 
@@ -29,6 +37,21 @@ class GuidedSampler(Seeded, Sampler):
     def grow(self, rows: ClassCounts, source: Source, rng: np.random.Generator) -> Growth:
         """The whole method, for rows in memory or in partitions."""
         raise NotImplementedError
+
+    def _guide(
+        self,
+        source: Source,
+        shares: Ints | Floats,
+        rng: np.random.Generator,
+        n_rounds: int,
+        linear_share: float = 0,
+    ) -> Guide:
+        if self.estimator is not None:
+            plan = Plan(Recipe(self.estimator), Recipe(self.estimator), min(n_rounds, ROUNDS))
+        else:
+            teacher, student = SMALL_BOOSTERS if source.counts.sum() < SMALL_ROWS else BOOSTERS
+            plan = Plan(Recipe(teacher, linear_share), Recipe(student, linear_share), n_rounds)
+        return Guide(source, plan, shares, rng, thread_count(self.n_jobs))
 
     def check_parameters(self) -> None:
         super().check_parameters()

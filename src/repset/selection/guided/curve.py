@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from repset.arrays import Ints
+from repset.classifiers.booster import Boosting
 from repset.crossval import check_foldable, make_folds
 from repset.crossval.folds import n_units
+from repset.crossval.learner import Learner
 from repset.errors import InputError
 from repset.metrics.measures import find_measure
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress, progress_display
 from repset.selection.guided.guide import MIN_KEPT, MIN_ROWS, quietly
-from repset.selection.guided.models import Learner
 from repset.tables import Data, target_of
 
 SHARES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
+JUDGE = Boosting(n_rounds=100, learning_rate=0.1, column_share=1)  # as boosters come by default
 N_PARTS = 4  # of which one is held out
 MAX_COMMON_SHARE = 0.8  # of the largest class, beyond which accuracy says little
 
@@ -50,7 +52,7 @@ class SizeSearch:
             check_foldable(data)
         fold = make_folds(data, min(N_PARTS, n_units(data)), self._seed, forward=True)[-1]
         self.train, self._test = data.take(fold.train), data.take(fold.test)
-        self._estimator = estimator
+        self._estimator = JUDGE if estimator is None else estimator
 
     def run(self, cut: Callable[[int], Ints]) -> dict[str, Any]:
         """Double the share until it is enough, then try halfway back. Return it, with the curve."""
@@ -79,7 +81,7 @@ class SizeSearch:
 
     def _score(self, kept: Data) -> float:
         with quietly():
-            predictions = Learner(self._estimator, {}, kept, self._seed).predictions(self._test)
+            predictions = Learner(self._estimator, kept, self._seed).predictions(self._test)
         return self._measure(replace(predictions, positive=target_of(self.train).positive))
 
 

@@ -6,22 +6,33 @@ from typing import Literal
 import numpy as np
 from sklearn.base import clone
 
+from repset.crossval.learner import MAX_BOOSTED_CLASSES
 from repset.errors import InputError
 from repset.parameters import Share
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, ClassCounts, Rows
 from repset.sampler.choice import NOT_DRAWN
-from repset.selection.guided.base import GuidedSampler
+from repset.selection.guided.base import ROUNDS, GuidedSampler
 from repset.selection.guided.curve import SizeSearch
-from repset.selection.guided.guide import MIN_ROWS, TOO_SMALL, Goal, Growth, Guide
-from repset.selection.guided.models import MAX_BOOSTED_CLASSES
+from repset.selection.guided.guide import (
+    LARGE_ROWS,
+    MIN_ROWS,
+    SMALL_ROWS,
+    TOO_SMALL,
+    Goal,
+    Growth,
+    Guide,
+)
 from repset.selection.guided.pool import Pool, Source
 from repset.selection.representative import ROWS_PER_PICK, Representative
 from repset.selection.size import Keep, class_quotas, draw_by_labels, rows_to_keep
 from repset.splitting import guard
 from repset.tables import TargetKind
 
-START_SHARE = 0.2
+START_SHARE = 0.15
+FINE_ROUNDS = 24  # which a small table has no use for, and a large one no time
+# Rows chosen for a booster alone would suit a linear model worse than random ones do.
+LINEAR_SHARE = 0.25
 
 
 class GuidedCut(GuidedSampler):
@@ -58,7 +69,11 @@ class GuidedCut(GuidedSampler):
         if self.keep == "auto":
             raise InputError("--keep auto needs the whole table in memory. Give a size.")
         size = rows_to_keep(self.keep, len(rows))
-        return self._cut(Guide(source, self.estimator, source.counts, rng), size)
+        return self._cut(self._cut_guide(source, rng), size)
+
+    def _cut_guide(self, source: Source, rng: np.random.Generator) -> Guide:
+        n_rounds = FINE_ROUNDS if SMALL_ROWS <= source.counts.sum() < LARGE_ROWS else ROUNDS
+        return self._guide(source, source.counts, rng, n_rounds, LINEAR_SHARE)
 
     def _choose(self, rows: Rows) -> Choice:
         if rows.has_labels:
@@ -69,7 +84,7 @@ class GuidedCut(GuidedSampler):
         rows.notes += found.notes
         search = SizeSearch(found.data, self.estimator, self.measure, self.tolerance, rows.rng)
         pool = Pool(search.train, thread_count(self.n_jobs))
-        guide = Guide(pool, self.estimator, pool.counts, rows.rng)
+        guide = self._cut_guide(pool, rows.rng)
         details = search.run(lambda size: self._cut(guide, size).ids)
         choice = clone(self).set_params(keep=details["keep"])._choose(rows)
         return replace(choice, details=details)

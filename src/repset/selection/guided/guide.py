@@ -3,30 +3,38 @@
 import warnings
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.classifiers.booster import Boosting
+from repset.crossval.learner import suits_boosting
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress
-from repset.selection.guided.effort import effort_for
-from repset.selection.guided.models import Learner, Student, Teacher, fold_learners, folds_of
+from repset.selection.guided.models import Blend, Recipe, Student, Teacher, fold_models, folds_of
 from repset.selection.guided.pool import Request, Shortlist, Source
 from repset.tables import Data, target_of
 
 MIN_ROWS, MIN_KEPT = 1000, 100
+SMALL_ROWS, LARGE_ROWS = 5000, 200_000
 MAX_CLASSES = 100
-ROUNDS = 12
 MIN_SIGMAS = 3  # by which the teacher must beat chance
 MAX_TEACHER_ROWS, MAX_STUDENT_ROWS = 100_000, 200_000
-TESTED_ROWS, PROBED_ROWS = 10_000, 4000
+TESTED_ROWS = 10_000
 MIN_SCORED, SCORED_PER_PICK = 30_000, 50  # in each round
 LISTED_PER_SCORED, MAX_LISTED_PER_PICK = 0.03, 2
-BIAS_WEIGHT = 4
 MATCHING_STEPS = 30
 
 TOO_SMALL = f"A model needs {MIN_ROWS:,} rows to choose from, and {MIN_KEPT} to keep"
+
+
+class Plan(NamedTuple):
+    """The models to fit. The student is fitted once in each round."""
+
+    teacher: Recipe
+    student: Recipe
+    n_rounds: int
 
 
 class Goal(NamedTuple):
@@ -42,7 +50,6 @@ class Goal(NamedTuple):
     start: Ints
     quota_of: Ints
     missing: Ints
-    n_rounds: int = ROUNDS
     in_log_loss: bool = False
 
 
@@ -74,15 +81,21 @@ class Guide:
 
     Args:
         source: The rows.
-        estimator: The model to choose rows for, or None.
+        plan: The models to fit, and how often.
         shares: How common the teacher is to take each class to be.
+        threads: For fitting the teacher.
     """
 
     def __init__(
-        self, source: Source, estimator: Any, shares: Ints | Floats, rng: np.random.Generator
+        self,
+        source: Source,
+        plan: Plan,
+        shares: Ints | Floats,
+        rng: np.random.Generator,
+        threads: int = 1,
     ) -> None:
-        self.source, self.rng, self._estimator, self._shares = source, rng, estimator, shares
-        self._effort = effort_for(int(source.counts.sum()))
+        self.source, self.rng, self._plan, self._shares = source, rng, plan, shares
+        self._threads = threads
 
     def obstacle(self, size: int) -> str | None:
         """Why a model cannot help to choose so many rows, if it cannot."""
@@ -100,7 +113,7 @@ class Guide:
     def grow(self, goal: Goal) -> Growth:
         """Only for a size that has no `obstacle`."""
         growth = Growth.starting(self.source.draw(goal.start, self.rng))
-        missing, n_rounds = goal.missing, goal.n_rounds
+        missing, n_rounds = goal.missing, self._plan.n_rounds
         n_open = np.bincount(goal.quota_of, self.source.counts - goal.start, len(missing)).astype(
             int
         )
@@ -125,21 +138,7 @@ class Guide:
         if len(kept) > MAX_STUDENT_ROWS:
             kept = self.rng.choice(kept, MAX_STUDENT_ROWS, replace=False)
         data = self.source.take(np.sort(kept))
-        learner = Learner(self._estimator, self._effort.student, data, draw_seed(self.rng))
-        bonus = None
-        if len(goal.missing) < len(goal.start):
-            # Classes that compete drift from their shares, and the probabilities with them.
-            probe, taught = self._probe
-            bias = np.average(taught - learner.predict(probe), axis=0, weights=probe.weights)
-            bonus = BIAS_WEIGHT * bias
-        return Student(learner, bonus, goal.in_log_loss)
-
-    @cached_property
-    def _probe(self) -> tuple[Data, Floats]:
-        """A few random rows, and the teacher's predictions for them."""
-        counts = self.source.counts
-        ids, probe = self._sample(np.ceil(counts * min(1, PROBED_ROWS / counts.sum())).astype(int))
-        return probe, self._teacher.predict(probe, ids)
+        return Student(Blend(self._plan.student, data, draw_seed(self.rng)), goal.in_log_loss)
 
     @cached_property
     def _teacher_fault(self) -> str | None:
@@ -150,19 +149,24 @@ class Guide:
             return "There are too few groups to hold some out from a model"
         odds = None if target_of(sample).is_numeric else self._shares / sizes.clip(1)
         with quietly():
-            learners = fold_learners(
-                self._estimator, self._effort.teacher, sample, fold_of, self.rng
-            )
-            self._teacher = Teacher(learners, odds)
+            teacher = self._teacher(sample, fold_of, odds)
             ids, tested = self._sample(_capped(sizes, TESTED_ROWS))
-            predictions = self._teacher.predict(tested, ids)
+            predictions = teacher.out_of_fold(tested, ids)
             if _sigmas(predictions, tested) < MIN_SIGMAS:
                 return "A model predicts the target no better than chance"
             if odds is not None and (self._shares != self.source.counts).any():
+                predictions = teacher.guidance(tested, ids)
                 odds = odds * _matching_odds(predictions, target_of(tested).values, self._shares)
-                self._teacher = Teacher(learners, odds)
-            self.source.consult(self._teacher)
+            self.source.consult(teacher._replace(odds=odds))
         return None
+
+    def _teacher(self, sample: Data, fold_of: Ints, odds: Floats | None) -> Teacher:
+        recipe = self._plan.teacher
+        is_booster = isinstance(recipe.model, Boosting) and suits_boosting(sample)
+        # Another model may not be safe to fit in threads.
+        threads = self._threads if is_booster else 1
+        models = fold_models(recipe, sample, fold_of, draw_seed(self.rng), threads)
+        return Teacher(models, is_booster and len(sample) >= SMALL_ROWS, odds)
 
     def _sample(self, sizes: Ints) -> tuple[Ints, Data]:
         ids = np.sort(self.source.draw(sizes, self.rng))

@@ -99,7 +99,7 @@ class Pool:
 
     def consult(self, teacher: Teacher) -> None:
         def score(data: Data, rows: Ints) -> Floats:
-            return closeness(teacher.predict(data, self._first + rows), data)
+            return closeness(teacher.guidance(data, self._first + rows), data)
 
         self.taught = self._scores(score, np.arange(len(self._data)))
 

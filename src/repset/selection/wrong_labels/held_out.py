@@ -12,10 +12,10 @@ from repset.classifiers.cart import LEAF
 from repset.classifiers.trees import TreeGrower
 from repset.counting import deal
 from repset.crossval import Fold, run_folds
+from repset.crossval.learner import Learner, suits_boosting
 from repset.parameters import draw_seed
 from repset.runtime.compiling import kernel
 from repset.runtime.threads import in_chunks, thread_count
-from repset.selection.guided.models import Learner, suits_boosting
 from repset.space.words import Texts
 from repset.tables import Data, Table, Target, target_of
 
@@ -180,6 +180,6 @@ def _standardised(table: Table, dtype: type) -> Floats:
 
 
 def _fit_and_predict(estimator: Any, seed: int, train: Data, test: Data, _: Fold) -> Floats:
-    model = Learner(estimator, {}, train, seed)
+    model = Learner(estimator, train, seed)
     batches = np.array_split(np.arange(len(test)), len(test) // MAX_MODEL_ROWS + 1)
     return np.concatenate([model.predict(test.take(rows)) for rows in batches], dtype=np.float32)
