@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 import repset
 from repset import GuidedCut, GuidedUnderSampler
 from repset.runtime.progress import progress_display
-from repset.selection.guided import guide, pool
+from repset.selection.guided import guide, models, pool
 from repset.tables import read_data
 
 TREE = DecisionTreeClassifier(min_samples_leaf=3, random_state=0)
@@ -55,7 +55,7 @@ def test_the_record_has_each_rows_round_and_gain():
     with progress_display(lambda label, total: _recorder(rounds, label)):
         record = GuidedCut(keep=200, estimator=TREE).fit(*disc(1200)).record_.to_pandas()
     assert (record["round"].notna() == (record.fate == "kept")).all()
-    assert record["round"].value_counts()[0] == 40
+    assert record["round"].value_counts()[0] == 30
     assert record["round"].max() == rounds.count("Choosing rows")
     assert (record.gain.isna() == (record["round"] == 0)).all()
     assert record.gain[record["round"] > 0].mean() > record.gain[record.fate == "removed"].mean()
@@ -165,7 +165,8 @@ def test_models_see_bounded_samples_and_the_teacher_knows_the_true_shares(monkey
     monkeypatch.setattr(
         source, "take", lambda ids, take=source.take: taken.append(len(ids)) or take(ids)
     )
-    tutor = guide.Guide(source, LogisticRegression(), source.counts, np.random.default_rng(0))
+    plan = guide.Plan(*[models.Recipe(LogisticRegression())] * 2, n_rounds=12)
+    tutor = guide.Guide(source, plan, source.counts, np.random.default_rng(0))
     assert tutor.obstacle(500) is None
     growth = tutor.grow(guide.Goal(np.array([50, 50]), np.arange(2), np.array([200, 200])))
     assert np.bincount(y[growth.ids]).tolist() == [250, 250]
@@ -221,3 +222,15 @@ def test_a_repeated_id_flatters_no_curve_and_leaves_row_order_out_of_the_choice(
     assert "patient_id" in cut.notes_[0]
     order = rng.permutation(2400)
     assert sorted(order[cut.fit(frame.iloc[order], y[order]).sample_indices_]) == kept.tolist()
+
+
+def test_a_cut_suits_a_linear_model_too():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(16_000, 6))
+    y = X[:, 0] + X[:, 1] * X[:, 2] + np.sin(3 * X[:, 3]) + 0.3 * rng.normal(size=16_000) > 1
+
+    def accuracy(rows):
+        return LogisticRegression().fit(X[rows], y[rows]).score(X[6000:], y[6000:])
+
+    kept = GuidedCut(random_state=0).fit(X[:6000], y[:6000]).sample_indices_
+    assert accuracy(kept) > accuracy(np.arange(6000)) - 0.015

@@ -12,6 +12,7 @@ from repset.arrays import Array, Floats, blocks
 from repset.classifiers.histograms import BUD, LEAF, Training, add_values, find_bins, grow_tree
 from repset.tables import Target
 
+MIN_COLUMNS = 5  # for each tree, which could otherwise miss how few columns act together
 BINNED_ROWS = 20_000  # which are enough to place the edges
 ROWS_AT_ONCE = 2048  # whose bins and scores stay in the cache
 
@@ -39,17 +40,17 @@ class Booster:
         self._edges = [_edges(column, settings.n_bins) for column in sample.T]
         self._n_classes, weights = len(target.classes), weights / weights.mean()
         if target.is_numeric:
-            self._centre, self._spread = target.values.mean(), target.values.std() or 1.0
+            self._centre = np.average(target.values, weights=weights)
+            self._spread = np.abs(target.values - self._centre).mean() or 1.0
             truth = (target.values[None] - self._centre) / self._spread
         else:
             truth = 1.0 * (target.values == np.arange(self._n_classes)[:, None])
-        means = (truth @ weights + 0.01) / n_rows
-        self._start = means if target.is_numeric else np.log(means)
+        self._start = np.zeros(1) if target.is_numeric else np.log(truth @ weights + 0.01)
         # Of two classes, the first keeps its starting score.
         grown = range(self._n_classes == 2, len(truth))
         # Steps for all classes at once would overshoot (Friedman 2001).
         damped = weights * len(grown) / max(1, len(grown) - 1)
-        n_tried = int(np.ceil(settings.column_share * n_columns))
+        n_tried = max(MIN_COLUMNS, round(settings.column_share * n_columns))
         self._trees = np.zeros((len(truth), settings.n_rounds, settings.n_leaves), LEAF)
         rows, scores = self._training(values, settings), self._start[:, None].repeat(n_rows, axis=1)
         for number in range(settings.n_rounds):

@@ -12,8 +12,7 @@ from repset.crossval.weights import class_totals, with_even_classes
 from repset.ensembles.base import Ensemble, class_members, draw_within, under_sampled_sizes
 from repset.ensembles.forest import BalancedForest
 from repset.parameters import Count
-from repset.tables import Column, Data, Kind, Table, target_of
-from repset.tables.schema import Schema
+from repset.tables import Data, Table, target_of
 
 RATIO = 3  # a tree or a booster gets up to so many rows of a class for each of the rarest
 BOOSTERS = 3
@@ -76,13 +75,13 @@ class BalancedBlend(Ensemble):
         return fit_model(forest.set_params(**drawing), data, rng)
 
     def _standardised(self, matrix: Floats) -> Table:
-        return _as_table((matrix - self._centre) / self._scale)
+        return Table.of_numbers((matrix - self._centre) / self._scale)
 
     def _with_scores(self, table: Table) -> Table:
         logs = np.log(self._linear.probabilities(table)[:, self._present].clip(1e-300))
         scores = (logs - logs.mean(axis=1, keepdims=True))[:, int(logs.shape[1] == 2) :]
         repeats = max(1, len(self._centre) // (COLUMNS_PER_SCORE * scores.shape[1]))
-        return _as_table(np.c_[table.values, np.tile(scores, repeats)])
+        return Table.of_numbers(np.c_[table.values, np.tile(scores, repeats)])
 
     def _probabilities(self, table: Table) -> Floats:
         plain = self._standardised(self._encoder.transform(table))
@@ -117,12 +116,6 @@ def _evened(data: Data) -> Data:
     """With equal weight in each class, and 1 a row on average, as the penalties assume."""
     weights = with_even_classes(data).row_weights
     return replace(data, weights=weights / weights.mean())
-
-
-def _as_table(matrix: Floats) -> Table:
-    """Every column as a number, with no guess at its role."""
-    columns = [Column(str(place), place, Kind.NUMBER) for place in range(matrix.shape[1])]
-    return Table.of_values(matrix, Schema(columns))
 
 
 def _shares(votes: Any) -> Floats:
