@@ -12,7 +12,7 @@ THEIRS = {"max_iter": 8, "learning_rate": 0.3, "l2_regularization": 2, "max_leaf
 def fitted(X, y, weights=None, settings=SETTINGS):
     kind = TargetKind.NUMBER if y.dtype.kind == "f" else TargetKind.CLASSES
     data = read_data(X, y, weights, accepted=kind)
-    return Booster(X, data.target, data.row_weights, settings, seed=0)
+    return Booster(X, data.target, data.row_weights, settings, np.random.default_rng(0))
 
 
 def grid(seed, n_rows=3000):

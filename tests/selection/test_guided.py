@@ -165,10 +165,10 @@ def test_models_see_bounded_samples_and_the_teacher_knows_the_true_shares(monkey
     monkeypatch.setattr(
         source, "take", lambda ids, take=source.take: taken.append(len(ids)) or take(ids)
     )
-    plan = guide.Plan(*[models.Recipe(LogisticRegression())] * 2, n_rounds=12)
-    tutor = guide.Guide(source, plan, source.counts, np.random.default_rng(0))
+    subjects = [models.Subject(LogisticRegression(), LogisticRegression())]
+    tutor = guide.Guide(source, subjects, source.counts, np.random.default_rng(0))
     assert tutor.obstacle(500) is None
-    growth = tutor.grow(guide.Goal(np.array([50, 50]), np.arange(2), np.array([200, 200])))
+    growth = tutor.grow(guide.Goal(np.array([50, 50]), np.arange(2), np.array([200, 200]), 12))
     assert np.bincount(y[growth.ids]).tolist() == [250, 250]
     assert (max(taken), taken[-1]) == (600, 150)
     assert np.where(y, source.taught, 1 - source.taught).mean() == pytest.approx(0.1, abs=0.06)

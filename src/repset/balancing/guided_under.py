@@ -6,7 +6,8 @@ import numpy as np
 
 from repset.sampler import ClassCounts, UnderSampler
 from repset.selection.guided.base import ROUNDS, GuidedSampler
-from repset.selection.guided.guide import SMALL_ROWS, Goal, Growth
+from repset.selection.guided.guide import Goal, Growth
+from repset.selection.guided.models import SMALL_ROWS
 from repset.selection.guided.pool import Source
 
 
@@ -49,8 +50,9 @@ class GuidedUnderSampler(GuidedSampler, UnderSampler):
         if (sizes == counts).all():
             return Growth.starting(source.draw(sizes, rng))
         start_share, factor, n_rounds = FOR_SMALL_TABLES if len(rows) < SMALL_ROWS else USUAL
-        guide = self._guide(source, np.where(sizes < counts, 1, factor) * sizes, rng, n_rounds)
+        guide = self._guide(source, np.where(sizes < counts, 1, factor) * sizes, rng)
         if obstacle := guide.obstacle(int(sizes.sum())):
             return guide.drawn(sizes, obstacle)
         start = np.where(sizes < counts, np.ceil(start_share * sizes).astype(np.int64), sizes)
-        return guide.grow(Goal(start, np.arange(len(counts)), sizes - start, in_log_loss=True))
+        quota_of = np.arange(len(counts))
+        return guide.grow(Goal(start, quota_of, sizes - start, n_rounds, in_log_loss=True))

@@ -33,9 +33,14 @@ class Booster:
     """Boosted trees, fitted on a matrix in which NaN is a missing value."""
 
     def __init__(
-        self, values: Floats, target: Target, weights: Floats, settings: Boosting, seed: int
+        self,
+        values: Floats,
+        target: Target,
+        weights: Floats,
+        settings: Boosting,
+        rng: np.random.Generator,
     ) -> None:
-        rng, (n_rows, n_columns) = np.random.default_rng(seed), values.shape
+        n_rows, n_columns = values.shape
         sample = values[rng.integers(n_rows, size=BINNED_ROWS)] if n_rows > BINNED_ROWS else values
         self._edges = [_edges(column, settings.n_bins) for column in sample.T]
         self._n_classes, weights = len(target.classes), weights / weights.mean()

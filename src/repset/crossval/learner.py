@@ -1,60 +1,80 @@
 """Models that a method fits for its own use, and asks only for probabilities or numbers."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from repset.arrays import Floats
 from repset.classifiers.booster import Booster, Boosting
+from repset.classifiers.named import NamedLinear
 from repset.crossval.runner import fit_calibrated
 from repset.crossval.weights import repeated_by_weight, weight_keyword
 from repset.metrics.predictions import Predictions
-from repset.tables import Data, target_of
+from repset.runtime.threads import one_blas_thread
+from repset.tables import Data, Table, target_of
 
 MAX_BOOSTED_CLASSES = 12  # a booster grows a tree for each class
 MAX_BOOSTED_COLUMNS = 500  # and reads every column for each split
 FOREST_TREES = 30
 
 
-class Learner:
-    """A fitted copy of an estimator, or repset's booster with the settings given.
+class Linear(NamedTuple):
+    """The settings of a quick logistic or ridge regression."""
 
-    The booster reads categories as their codes. Where it does not suit, a forest stands in.
+    max_rows: int = 10_000
+    tolerance: float = 1e-3
+
+
+class Learner:
+    """A fitted copy of an estimator, or a booster or linear model with the settings given.
+
+    Those two read categories as their codes. Where a booster does not suit, a forest stands in.
     """
 
-    def __init__(self, model: Boosting | Any, data: Data, seed: int) -> None:
-        self._booster, target = None, target_of(data)
+    def __init__(self, model: Boosting | Linear | Any, data: Data, seed: int) -> None:
+        target, rng = target_of(data), np.random.default_rng(seed)
+        self._booster, self._reads_codes = None, isinstance(model, Linear)
+        if isinstance(model, Boosting) and suits_boosting(data):
+            self._booster = Booster(data.table.values, target, data.row_weights, model, rng)
+            return
         if isinstance(model, Boosting):
-            if suits_boosting(data):
-                self._booster = Booster(data.table.values, target, data.row_weights, model, seed)
-                return
             model = _forest(target.is_numeric)
-        if data.weights is not None and not weight_keyword(model):
+        elif isinstance(model, Linear):
+            data = data.take(rng.permutation(len(data))[: model.max_rows])
+            model = _linear(target.is_numeric, model.tolerance)
+        elif data.weights is not None and not weight_keyword(model):
             data = repeated_by_weight(data)
-        with _without_openmp():
-            self._model = fit_calibrated(model, data, np.random.default_rng(seed), labelled=False)
+        with _on_one_thread():
+            self._model = fit_calibrated(model, self._inputs(data), rng, labelled=False)
 
     def predict(self, data: Data) -> Floats:
         """A column of probabilities for each class, or one column of numbers."""
         if self._booster:
             return self._booster.predict(data.table.values)
-        with _without_openmp():
-            if target_of(data).is_numeric:
-                return self._model.predict(data).predicted[:, None]
-            return self._model.probabilities(data.table)
+        if target_of(data).is_numeric:
+            return self.predictions(data).predicted[:, None]
+        with _on_one_thread():
+            return self._model.probabilities(self._inputs(data).table)
 
     def predictions(self, data: Data) -> Predictions:
         if not self._booster:
-            with _without_openmp():
-                return self._model.predict(data)
+            with _on_one_thread():
+                return self._model.predict(self._inputs(data))
         target, outputs = target_of(data), self.predict(data)
         if target.is_numeric:
             return Predictions(target.values, outputs[:, 0], weights=data.weights)
         likeliest, n_classes = outputs.argmax(axis=1), len(target.classes)
         return Predictions(target.values, likeliest, outputs, n_classes, weights=data.weights)
+
+    def _inputs(self, data: Data) -> Data:
+        if not self._reads_codes:
+            return data
+        return replace(data, table=Table.of_numbers(data.table.values))
 
 
 def suits_boosting(data: Data) -> bool:
@@ -70,9 +90,17 @@ def _forest(is_numeric: bool) -> Any:
     return forest(FOREST_TREES, max_features="sqrt")
 
 
-def _without_openmp() -> AbstractContextManager[Any]:
-    """OpenMP's threads hang in a forked child, and crawl on a busy machine. Ours do neither."""
-    return _openmp().limit(limits=1)
+def _linear(is_numeric: bool, tolerance: float) -> Any:
+    pipeline = NamedLinear.make(is_numeric)
+    pipeline[-1].set_params(tol=tolerance)
+    return pipeline
+
+
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """OpenMP's threads hang in a forked child, and BLAS sums differently on each number of them."""
+    with _openmp().limit(limits=1), one_blas_thread:
+        yield
 
 
 @cache

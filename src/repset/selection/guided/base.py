@@ -11,15 +11,15 @@ from repset.parameters import Seeded
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, ClassCounts, Rows, Sampler
 from repset.sampler.choice import NOT_DRAWN, NOT_REDUCED
-from repset.selection.guided.guide import SMALL_ROWS, Growth, Guide, Plan
-from repset.selection.guided.models import Recipe
+from repset.selection.guided.guide import Growth, Guide
+from repset.selection.guided.models import SMALL_ROWS, Subject
 from repset.selection.guided.pool import Pool, Source
 from repset.splitting import guard
 
 ROUNDS = 12
 # A teacher that is stronger and smoother than a usual booster, and a student that is much like one.
-BOOSTERS = Boosting(200, 0.2, column_share=0.5, l2=20), Boosting(80, 0.125, column_share=0.6)
-SMALL_BOOSTERS = Boosting(50, 0.25, column_share=0.5, l2=10, n_leaves=12), Boosting(40, 0.25, 0.6)
+BOOSTER = Subject(Boosting(200, 0.2, 0.5, l2=20), Boosting(80, 0.125, 0.6))
+SMALL_BOOSTER = Subject(Boosting(50, 0.25, 0.5, l2=10, n_leaves=12), Boosting(40, 0.25, 0.6))
 
 
 class GuidedSampler(Seeded, Sampler):
@@ -39,19 +39,13 @@ class GuidedSampler(Seeded, Sampler):
         raise NotImplementedError
 
     def _guide(
-        self,
-        source: Source,
-        shares: Ints | Floats,
-        rng: np.random.Generator,
-        n_rounds: int,
-        linear_share: float = 0,
+        self, source: Source, shares: Ints | Floats, rng: np.random.Generator, *others: Subject
     ) -> Guide:
-        if self.estimator is not None:
-            plan = Plan(Recipe(self.estimator), Recipe(self.estimator), min(n_rounds, ROUNDS))
-        else:
-            teacher, student = SMALL_BOOSTERS if source.counts.sum() < SMALL_ROWS else BOOSTERS
-            plan = Plan(Recipe(teacher, linear_share), Recipe(student, linear_share), n_rounds)
-        return Guide(source, plan, shares, rng, thread_count(self.n_jobs))
+        """A guide for the user's model, or else for a booster and these `others`."""
+        booster = SMALL_BOOSTER if source.counts.sum() < SMALL_ROWS else BOOSTER
+        own = Subject(self.estimator, self.estimator)
+        subjects = [booster, *others] if self.estimator is None else [own]
+        return Guide(source, subjects, shares, rng, thread_count(self.n_jobs))
 
     def check_parameters(self) -> None:
         super().check_parameters()

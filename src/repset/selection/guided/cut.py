@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from sklearn.base import clone
 
-from repset.crossval.learner import MAX_BOOSTED_CLASSES
+from repset.crossval.learner import MAX_BOOSTED_CLASSES, Linear
 from repset.errors import InputError
 from repset.parameters import Share
 from repset.runtime.threads import thread_count
@@ -15,14 +15,13 @@ from repset.sampler.choice import NOT_DRAWN
 from repset.selection.guided.base import ROUNDS, GuidedSampler
 from repset.selection.guided.curve import SizeSearch
 from repset.selection.guided.guide import (
-    LARGE_ROWS,
     MIN_ROWS,
-    SMALL_ROWS,
     TOO_SMALL,
     Goal,
     Growth,
     Guide,
 )
+from repset.selection.guided.models import SMALL_ROWS, Subject
 from repset.selection.guided.pool import Pool, Source
 from repset.selection.representative import ROWS_PER_PICK, Representative
 from repset.selection.size import Keep, class_quotas, draw_by_labels, rows_to_keep
@@ -30,9 +29,10 @@ from repset.splitting import guard
 from repset.tables import TargetKind
 
 START_SHARE = 0.15
-FINE_ROUNDS = 24  # which a small table has no use for, and a large one no time
+# A small table has no use for more rounds, and a large one no time.
+FINE_ROUNDS, LARGE_ROWS = 24, 200_000
 # Rows chosen for a booster alone would suit a linear model worse than random ones do.
-LINEAR_SHARE = 0.25
+LINEAR = Subject(Linear(), Linear(), weight=0.5)
 
 
 class GuidedCut(GuidedSampler):
@@ -69,11 +69,7 @@ class GuidedCut(GuidedSampler):
         if self.keep == "auto":
             raise InputError("--keep auto needs the whole table in memory. Give a size.")
         size = rows_to_keep(self.keep, len(rows))
-        return self._cut(self._cut_guide(source, rng), size)
-
-    def _cut_guide(self, source: Source, rng: np.random.Generator) -> Guide:
-        n_rounds = FINE_ROUNDS if SMALL_ROWS <= source.counts.sum() < LARGE_ROWS else ROUNDS
-        return self._guide(source, source.counts, rng, n_rounds, LINEAR_SHARE)
+        return self._cut(self._guide(source, source.counts, rng, LINEAR), size)
 
     def _choose(self, rows: Rows) -> Choice:
         if rows.has_labels:
@@ -84,7 +80,7 @@ class GuidedCut(GuidedSampler):
         rows.notes += found.notes
         search = SizeSearch(found.data, self.estimator, self.measure, self.tolerance, rows.rng)
         pool = Pool(search.train, thread_count(self.n_jobs))
-        guide = self._cut_guide(pool, rows.rng)
+        guide = self._guide(pool, pool.counts, rows.rng, LINEAR)
         details = search.run(lambda size: self._cut(guide, size).ids)
         choice = clone(self).set_params(keep=details["keep"])._choose(rows)
         return replace(choice, details=details)
@@ -108,10 +104,16 @@ class GuidedCut(GuidedSampler):
         if obstacle:
             return guide.drawn(class_quotas(size, counts), obstacle)
         start = class_quotas(max(int(START_SHARE * size), int(np.count_nonzero(counts))), counts)
-        # After the start, the classes compete for one quota.
-        goal = Goal(start, np.zeros_like(counts), size - start.sum(keepdims=True))
-        # Spread over many classes, a student's probability is low even where it is right.
-        return guide.grow(goal._replace(in_log_loss=len(counts) > MAX_BOOSTED_CLASSES))
+        is_fine = self.estimator is None and SMALL_ROWS <= counts.sum() < LARGE_ROWS
+        goal = Goal(
+            start,
+            quota_of=np.zeros_like(counts),  # after the start, the classes compete
+            missing=size - start.sum(keepdims=True),
+            n_rounds=FINE_ROUNDS if is_fine else ROUNDS,
+            # Spread over many classes, a student's probability is low even where it is right.
+            in_log_loss=len(counts) > MAX_BOOSTED_CLASSES,
+        )
+        return guide.grow(goal)
 
     def _by_distance(self, guide: Guide, size: int) -> Growth:
         counts = guide.source.counts

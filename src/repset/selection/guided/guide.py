@@ -1,6 +1,7 @@
 """The loop that grows a subset, round by round."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import NamedTuple
@@ -8,16 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.classifiers.booster import Boosting
-from repset.crossval.learner import suits_boosting
+from repset.crossval.learner import Learner, suits_boosting
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress
-from repset.selection.guided.models import Blend, Recipe, Student, Teacher, fold_models, folds_of
+from repset.selection.guided.models import (
+    FoldModels,
+    Student,
+    Subject,
+    Teacher,
+    folds_of,
+)
 from repset.selection.guided.pool import Request, Shortlist, Source
 from repset.tables import Data, target_of
 
 MIN_ROWS, MIN_KEPT = 1000, 100
-SMALL_ROWS, LARGE_ROWS = 5000, 200_000
 MAX_CLASSES = 100
 MIN_SIGMAS = 3  # by which the teacher must beat chance
 MAX_TEACHER_ROWS, MAX_STUDENT_ROWS = 100_000, 200_000
@@ -27,14 +32,6 @@ LISTED_PER_SCORED, MAX_LISTED_PER_PICK = 0.03, 2
 MATCHING_STEPS = 30
 
 TOO_SMALL = f"A model needs {MIN_ROWS:,} rows to choose from, and {MIN_KEPT} to keep"
-
-
-class Plan(NamedTuple):
-    """The models to fit. The student is fitted once in each round."""
-
-    teacher: Recipe
-    student: Recipe
-    n_rounds: int
 
 
 class Goal(NamedTuple):
@@ -50,6 +47,7 @@ class Goal(NamedTuple):
     start: Ints
     quota_of: Ints
     missing: Ints
+    n_rounds: int
     in_log_loss: bool = False
 
 
@@ -81,7 +79,7 @@ class Guide:
 
     Args:
         source: The rows.
-        plan: The models to fit, and how often.
+        subjects: The models to choose rows for. The first says whether a model can help at all.
         shares: How common the teacher is to take each class to be.
         threads: For fitting the teacher.
     """
@@ -89,12 +87,12 @@ class Guide:
     def __init__(
         self,
         source: Source,
-        plan: Plan,
+        subjects: Sequence[Subject],
         shares: Ints | Floats,
         rng: np.random.Generator,
         threads: int = 1,
     ) -> None:
-        self.source, self.rng, self._plan, self._shares = source, rng, plan, shares
+        self.source, self.rng, self._subjects, self._shares = source, rng, subjects, shares
         self._threads = threads
 
     def obstacle(self, size: int) -> str | None:
@@ -113,7 +111,7 @@ class Guide:
     def grow(self, goal: Goal) -> Growth:
         """Only for a size that has no `obstacle`."""
         growth = Growth.starting(self.source.draw(goal.start, self.rng))
-        missing, n_rounds = goal.missing, self._plan.n_rounds
+        missing, n_rounds = goal.missing, goal.n_rounds
         n_open = np.bincount(goal.quota_of, self.source.counts - goal.start, len(missing)).astype(
             int
         )
@@ -138,35 +136,32 @@ class Guide:
         if len(kept) > MAX_STUDENT_ROWS:
             kept = self.rng.choice(kept, MAX_STUDENT_ROWS, replace=False)
         data = self.source.take(np.sort(kept))
-        return Student(Blend(self._plan.student, data, draw_seed(self.rng)), goal.in_log_loss)
+        models = [Learner(each.student, data, draw_seed(self.rng)) for each in self._subjects]
+        return Student(models, [each.weight for each in self._subjects], goal.in_log_loss)
 
     @cached_property
     def _teacher_fault(self) -> str | None:
         """Fit the teacher, and have it judge every row unless it is of no use."""
         sizes = _capped(self.source.counts, MAX_TEACHER_ROWS)
         ids, sample = self._sample(sizes)
-        if len(np.unique(fold_of := folds_of(sample, ids))) < 2:
+        if len(np.unique(folds_of(sample, ids))) < 2:
             return "There are too few groups to hold some out from a model"
+        if not suits_boosting(sample):
+            self._subjects = self._subjects[:1]  # a linear model would be as slow, or blind to text
         odds = None if target_of(sample).is_numeric else self._shares / sizes.clip(1)
         with quietly():
-            teacher = self._teacher(sample, fold_of, odds)
+            main, *others = (
+                FoldModels.fit(each.teacher, sample, ids, odds, draw_seed(self.rng), self._threads)
+                for each in self._subjects
+            )
             ids, tested = self._sample(_capped(sizes, TESTED_ROWS))
-            predictions = teacher.out_of_fold(tested, ids)
-            if _sigmas(predictions, tested) < MIN_SIGMAS:
+            if _sigmas(main.out_of_fold(tested, ids), tested) < MIN_SIGMAS:
                 return "A model predicts the target no better than chance"
             if odds is not None and (self._shares != self.source.counts).any():
-                predictions = teacher.guidance(tested, ids)
-                odds = odds * _matching_odds(predictions, target_of(tested).values, self._shares)
-            self.source.consult(teacher._replace(odds=odds))
+                predictions, labels = main.predict(tested, ids), target_of(tested).values
+                main = main._replace(odds=odds * _matching_odds(predictions, labels, self._shares))
+            self.source.consult(Teacher([main, *others], [each.weight for each in self._subjects]))
         return None
-
-    def _teacher(self, sample: Data, fold_of: Ints, odds: Floats | None) -> Teacher:
-        recipe = self._plan.teacher
-        is_booster = isinstance(recipe.model, Boosting) and suits_boosting(sample)
-        # Another model may not be safe to fit in threads.
-        threads = self._threads if is_booster else 1
-        models = fold_models(recipe, sample, fold_of, draw_seed(self.rng), threads)
-        return Teacher(models, is_booster and len(sample) >= SMALL_ROWS, odds)
 
     def _sample(self, sizes: Ints) -> tuple[Ints, Data]:
         ids = np.sort(self.source.draw(sizes, self.rng))

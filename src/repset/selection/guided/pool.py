@@ -9,7 +9,7 @@ from repset.arrays import Floats, Ints
 from repset.counting import copy_numbers
 from repset.runtime.progress import progress_display
 from repset.runtime.threads import in_chunks
-from repset.selection.guided.models import Student, Teacher, closeness
+from repset.selection.guided.models import Student, Teacher
 from repset.selection.size import draw_by_class
 from repset.tables import Data, target_of
 
@@ -99,7 +99,7 @@ class Pool:
 
     def consult(self, teacher: Teacher) -> None:
         def score(data: Data, rows: Ints) -> Floats:
-            return closeness(teacher.guidance(data, self._first + rows), data)
+            return teacher.closeness(data, self._first + rows)
 
         self.taught = self._scores(score, np.arange(len(self._data)))
 
