@@ -38,7 +38,8 @@ def test_a_cut_trains_better_than_a_random_one_and_passes_over_wrong_labels():
     )
     assert len(cut.sample_indices_) == 400
     assert 1 - ours < 0.7 * (1 - drawn)
-    assert is_wrong[cut.record_.to_pandas()["round"] > 0].mean() < 0.05
+    records = (GuidedCut(random_state=seed).fit(X, noisy).record_.to_pandas() for seed in range(4))
+    assert np.mean([is_wrong[record["round"] > 0].mean() for record in records]) < 0.05
 
 
 def test_a_cut_of_a_numeric_target_goes_where_the_target_bends():

@@ -25,7 +25,7 @@ class Caution(NamedTuple):
     n_rounds: int
 
 
-USUAL, FOR_SMALL_TABLES = Caution(0.4, 1.5, ROUNDS), Caution(0.75, 8, 3)
+USUAL, WARY = Caution(0.4, 1.5, ROUNDS), Caution(0.75, 8, 3)
 
 
 class GuidedUnderSampler(GuidedSampler, UnderSampler):
@@ -49,7 +49,7 @@ class GuidedUnderSampler(GuidedSampler, UnderSampler):
         sizes, counts = self._sizes(rows), rows.counts
         if (sizes == counts).all():
             return Growth.starting(source.draw(sizes, rng))
-        start_share, factor, n_rounds = FOR_SMALL_TABLES if len(rows) < SMALL_ROWS else USUAL
+        start_share, factor, n_rounds = WARY if len(rows) < SMALL_ROWS else USUAL
         guide = self._guide(source, np.where(sizes < counts, 1, factor) * sizes, rng)
         if obstacle := guide.obstacle(int(sizes.sum())):
             return guide.drawn(sizes, obstacle)

@@ -20,9 +20,9 @@ ROWS_AT_ONCE = 2048  # whose bins and scores stay in the cache
 class Boosting(NamedTuple):
     """A booster's settings. It grows `n_rounds` trees for each class, or for a pair of them."""
 
-    n_rounds: int
-    learning_rate: float
-    column_share: float
+    n_rounds: int = 100
+    learning_rate: float = 0.1
+    column_share: float = 1
     l2: float = 1
     n_leaves: int = 31
     min_leaf_rows: int = 20

@@ -24,10 +24,9 @@ FOREST_TREES = 30
 
 
 class Linear(NamedTuple):
-    """The settings of a quick logistic or ridge regression."""
+    """A logistic or ridge regression, on a sample of the rows."""
 
-    max_rows: int = 10_000
-    tolerance: float = 1e-3
+    max_rows: int = 20_000
 
 
 class Learner:
@@ -46,7 +45,7 @@ class Learner:
             model = _forest(target.is_numeric)
         elif isinstance(model, Linear):
             data = data.take(rng.permutation(len(data))[: model.max_rows])
-            model = _linear(target.is_numeric, model.tolerance)
+            model = NamedLinear.make(target.is_numeric)
         elif data.weights is not None and not weight_keyword(model):
             data = repeated_by_weight(data)
         with _on_one_thread():
@@ -88,12 +87,6 @@ def _forest(is_numeric: bool) -> Any:
 
     forest = QuickForestRegressor if is_numeric else QuickForestClassifier
     return forest(FOREST_TREES, max_features="sqrt")
-
-
-def _linear(is_numeric: bool, tolerance: float) -> Any:
-    pipeline = NamedLinear.make(is_numeric)
-    pipeline[-1].set_params(tol=tolerance)
-    return pipeline
 
 
 @contextmanager

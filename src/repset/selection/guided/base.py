@@ -17,9 +17,15 @@ from repset.selection.guided.pool import Pool, Source
 from repset.splitting import guard
 
 ROUNDS = 12
-# A teacher that is stronger and smoother than a usual booster, and a student that is much like one.
-BOOSTER = Subject(Boosting(200, 0.2, 0.5, l2=20), Boosting(80, 0.125, 0.6))
-SMALL_BOOSTER = Subject(Boosting(50, 0.25, 0.5, l2=10, n_leaves=12), Boosting(40, 0.25, 0.6))
+# A teacher is stronger and smoother than a usual booster. A student is like one; of classes a
+# little lighter, so that its rows suit forests too.
+TEACHER = Boosting(n_rounds=200, learning_rate=0.2, column_share=0.5, l2=20)
+FOR_NUMBERS = Subject(TEACHER, Boosting())
+FOR_CLASSES = Subject(TEACHER, Boosting(n_rounds=80, learning_rate=0.125, column_share=0.6))
+FOR_SMALL_TABLES = Subject(
+    Boosting(n_rounds=50, learning_rate=0.25, column_share=0.5, l2=10, n_leaves=12),
+    Boosting(n_rounds=40, learning_rate=0.25, column_share=0.6),
+)
 
 
 class GuidedSampler(Seeded, Sampler):
@@ -42,9 +48,12 @@ class GuidedSampler(Seeded, Sampler):
         self, source: Source, shares: Ints | Floats, rng: np.random.Generator, *others: Subject
     ) -> Guide:
         """A guide for the user's model, or else for a booster and these `others`."""
-        booster = SMALL_BOOSTER if source.counts.sum() < SMALL_ROWS else BOOSTER
-        own = Subject(self.estimator, self.estimator)
-        subjects = [booster, *others] if self.estimator is None else [own]
+        if self.estimator is not None:
+            subjects = [Subject(self.estimator, self.estimator)]
+        elif source.counts.sum() < SMALL_ROWS:
+            subjects = [FOR_SMALL_TABLES, *others]
+        else:
+            subjects = [FOR_NUMBERS if len(source.counts) == 1 else FOR_CLASSES, *others]
         return Guide(source, subjects, shares, rng, thread_count(self.n_jobs))
 
     def check_parameters(self) -> None:

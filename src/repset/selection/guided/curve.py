@@ -19,7 +19,6 @@ from repset.selection.guided.guide import MIN_KEPT, MIN_ROWS, quietly
 from repset.tables import Data, target_of
 
 SHARES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
-JUDGE = Boosting(n_rounds=100, learning_rate=0.1, column_share=1)  # as boosters come by default
 N_PARTS = 4  # of which one is held out
 MAX_COMMON_SHARE = 0.8  # of the largest class, beyond which accuracy says little
 
@@ -52,7 +51,7 @@ class SizeSearch:
             check_foldable(data)
         fold = make_folds(data, min(N_PARTS, n_units(data)), self._seed, forward=True)[-1]
         self.train, self._test = data.take(fold.train), data.take(fold.test)
-        self._estimator = JUDGE if estimator is None else estimator
+        self._estimator = Boosting() if estimator is None else estimator
 
     def run(self, cut: Callable[[int], Ints]) -> dict[str, Any]:
         """Double the share until it is enough, then try halfway back. Return it, with the curve."""

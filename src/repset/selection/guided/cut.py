@@ -32,7 +32,7 @@ START_SHARE = 0.15
 # A small table has no use for more rounds, and a large one no time.
 FINE_ROUNDS, LARGE_ROWS = 24, 200_000
 # Rows chosen for a booster alone would suit a linear model worse than random ones do.
-LINEAR = Subject(Linear(), Linear(), weight=0.5)
+LINEAR = Subject(Linear(), Linear(), weight=0.6)
 
 
 class GuidedCut(GuidedSampler):

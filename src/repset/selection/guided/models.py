@@ -119,7 +119,9 @@ def _closeness(predictions: Iterable[Floats], weights: Sequence[float], data: Da
     """The models' mean probability of each row's class, or their mean error, negated."""
     target = target_of(data)
     if target.is_numeric:
-        each = [-(np.abs(own[:, 0] - target.values) ** ERROR_POWER) for own in predictions]
+        each: list[Floats] = [
+            -(np.abs(own[:, 0] - target.values) ** ERROR_POWER) for own in predictions
+        ]
     else:
         each = [own[np.arange(len(data)), target.values] for own in predictions]
     return np.average(each, axis=0, weights=weights)
