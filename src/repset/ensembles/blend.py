@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.classifiers.booster import Booster, Boosting
 from repset.crossval import Model, fit_model
 from repset.crossval.encoder import Encoder
 from repset.crossval.weights import class_totals, with_even_classes
@@ -16,6 +17,7 @@ from repset.tables import Data, Table, target_of
 
 RATIO = 3  # a tree or a booster gets up to so many rows of a class for each of the rarest
 BOOSTERS = 3
+BOOSTING = Boosting(30, learning_rate=0.15, column_share=0.3, n_leaves=12, min_leaf_rows=5)
 COLUMNS_PER_SCORE = 4  # the linear scores are repeated, so that a node often draws one
 FLOOR = 0.01  # of a member's probability, so that none has a veto
 
@@ -89,27 +91,16 @@ class BalancedBlend(Ensemble):
             self._linear.probabilities(plain),
             self._forest.probabilities(plain) / self._priors,
             self._oblique.probabilities(self._with_scores(plain)) / self._priors,
-            np.sum([booster.probabilities(plain) for booster in self._boosters], axis=0),
+            np.sum([booster.predict(plain.values) for booster in self._boosters], axis=0),
         ]
         logs = [np.log(_shares(member).clip(FLOOR)) for member in members]
         return _shares(np.exp(np.mean(logs, axis=0)) * self._present)
 
 
-def _fit_booster(data: Data, sizes: Ints, rng: np.random.Generator) -> Model:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
-    booster = HistGradientBoostingClassifier(
-        learning_rate=0.15,
-        max_iter=30,
-        max_depth=4,
-        min_samples_leaf=5,
-        l2_regularization=1.0,
-        max_features=0.3,
-        max_bins=63,
-        early_stopping=False,
-    )
+def _fit_booster(data: Data, sizes: Ints, rng: np.random.Generator) -> Booster:
     rows = np.concatenate(draw_within(class_members(data), sizes, rng, replacement=False))
-    return fit_model(booster, _evened(data.take(rows)), rng, labelled=False)
+    drawn = _evened(data.take(rows))
+    return Booster(drawn.table.values, target_of(drawn), drawn.row_weights, BOOSTING, rng)
 
 
 def _evened(data: Data) -> Data:

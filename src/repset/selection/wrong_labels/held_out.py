@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.classifiers.booster import Boosting
 from repset.classifiers.cart import LEAF
 from repset.classifiers.trees import TreeGrower
 from repset.counting import deal
@@ -24,14 +25,7 @@ TREE: dict[str, Any] = {"min_samples_split": 4, "max_depth": 100}
 ROUNDS, ROW_ROUNDS = (20, 100), 200_000  # a small table can afford more rounds of trees
 MAX_MODEL_ROWS = 40_000
 LINEAR = {"max_iter": 30}  # stopping early also regularises
-BOOSTER = {
-    "max_iter": 25,
-    "learning_rate": 0.3,
-    "max_leaf_nodes": 10,
-    "l2_regularization": 10,
-    "max_bins": 63,
-    "early_stopping": False,
-}
+BOOSTER = Boosting(n_rounds=25, learning_rate=0.3, l2=10, n_leaves=10, n_bins=64)
 LARGEST = 1e15
 MAX_DEVIATIONS = 5  # from a column's median, for the linear model
 SPARSE_AXES = 64
@@ -80,7 +74,7 @@ class HeldOut:
 
     def _by_models(self, target: Target) -> list[Floats]:
         """Outputs × rows, by a linear model and, where it is affordable, by a small booster."""
-        from sklearn import ensemble, linear_model, pipeline, preprocessing
+        from sklearn import linear_model, pipeline, preprocessing
 
         table, is_numeric = self._table, target.is_numeric
         linear = linear_model.Ridge() if is_numeric else linear_model.LogisticRegression(**LINEAR)
@@ -91,9 +85,7 @@ class HeldOut:
         np.clip(values, -MAX_DEVIATIONS, MAX_DEVIATIONS, values, where=~table.is_category)
         found = [self._by_model(linear, Data(_holding(table, values), target))]
         if suits_boosting(data := Data(_holding(table, table.values), target)):
-            booster = ensemble.HistGradientBoostingClassifier
-            booster = ensemble.HistGradientBoostingRegressor if is_numeric else booster
-            found.append(self._by_model(booster(**BOOSTER), data))
+            found.append(self._by_model(BOOSTER, data))
         return found
 
     def _by_model(self, estimator: Any, data: Data) -> Floats:
