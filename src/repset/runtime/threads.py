@@ -83,17 +83,29 @@ def in_chunks(
 def _on_threads(
     task: Callable[[slice], Result], chunks: Iterator[slice], threads: int
 ) -> Generator[Result, None, None]:
-    pool = ThreadPoolExecutor(threads)
-    submitted = (pool.submit(task, chunk) for chunk in chunks)
+    """The caller is one of the threads. It never waits for a chunk to start, so work may nest."""
+    pool, done_here = _pool(threads - 1, os.getpid()), {}
+    submitted = ((pool.submit(task, chunk), chunk) for chunk in chunks)
+    # Only a few chunks run ahead, so that results do not pile up.
+    running = deque(islice(submitted, 3 * threads))
     try:
-        # Only a few chunks run ahead, so that results do not pile up.
-        running = deque(islice(submitted, 3 * threads))
         while running:
-            result = running.popleft().result()
+            first = running[0][0]
+            for future, chunk in running:
+                if not first.done() and future not in done_here and future.cancel():
+                    done_here[future] = task(chunk)
+            running.popleft()
             running.extend(islice(submitted, 1))
-            yield result
+            yield done_here.pop(first) if first in done_here else first.result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future, _ in running:
+            future.cancel()
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, as starting threads takes as long as a short step. A forked process gets its own."""
+    return ThreadPoolExecutor(threads, "repset")
 
 
 def process_pool(n_jobs: int, **options: Any) -> joblib.Parallel:
