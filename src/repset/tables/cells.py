@@ -13,6 +13,8 @@ Cells: TypeAlias = pa.Array
 
 SAMPLE = 2000
 FEW_CELLS = 100
+# NumPy is quicker to call, but from this length on Arrow gains by reusing its memory.
+SHORT = 10_000
 
 # What marks a missing value in any text, and what does so only among numbers, dates and booleans.
 BLANKS = ("", "?")
@@ -23,6 +25,7 @@ MISSING_WORDS = (
     *("#div/0!", "#value!", "#num!", "#null!", "#name?", "#ref!"),  # as in an Excel file itself
     *("#nv", "#wert!"),
 )
+_TEXT_TYPES = pa.string().id, pa.large_string().id
 _PLAIN_TYPES = frozenset(map(np.dtype, "?bBhHiIqQfd"))
 
 
@@ -43,13 +46,15 @@ def to_cells(column: Any) -> Cells:
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             cells = _spelled(column)
     cells = in_one_piece(cells)
+    if is_text(cells):
+        return cells
     if pa.types.is_dictionary(cells.type):
         return pa.DictionaryArray.from_arrays(cells.indices, to_cells(cells.dictionary))
     if pa.types.is_null(cells.type):
         return cells.cast(pa.float64())
     if pa.types.is_string_view(cells.type):
         return cells.cast(pa.large_string())
-    if is_text(cells) or pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type):
+    if pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type):
         return cells
     return _spelled(cells.to_pylist() if is_arrow else column)
 
@@ -97,7 +102,7 @@ def _spelled(items: Any) -> Cells:
 
 
 def is_text(cells: Cells) -> bool:
-    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+    return cells.type.id in _TEXT_TYPES
 
 
 def decoded(cells: Cells) -> Cells:
@@ -106,8 +111,7 @@ def decoded(cells: Cells) -> Cells:
 
 def floats(cells: Cells) -> Floats:
     """Numbers, or text that is plainly numbers, with NaN for null."""
-    # NumPy's cast is quicker to call, but on long columns Arrow's gains by reusing its memory.
-    is_short = pa.types.is_integer(cells.type) and len(cells) < 10_000
+    is_short = pa.types.is_integer(cells.type) and len(cells) < SHORT
     if not (is_short or pa.types.is_float64(cells.type)):
         cells = cells.cast(pa.float64(), safe=False)
     values: Floats = cells.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
@@ -201,7 +205,8 @@ class Distinct(NamedTuple):
         """From a value for each distinct cell to one for each row."""
         if self.places is None:
             return values
-        # In Arrow, which takes missing places, and reuses its memory.
+        if len(self.places) < SHORT and not self.places.null_count:
+            return values.take(self.places.to_numpy())
         return floats(pc.take(values, self.places, boundscheck=False))
 
     def rows_with(self, places: Ints) -> Ints:

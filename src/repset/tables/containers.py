@@ -242,12 +242,11 @@ class PandasContainer(Container):
         self.index, self._dtypes = data.index, data.dtypes.tolist()
         if data.columns.inferred_type != "integer":  # pandas numbers the columns of a bare array
             self.names = distinct_names([str(name) for name in data.columns.tolist()])
-        types = set(self._dtypes)
         # pandas is slow to set columns one by one, so a plain frame of numbers is built anew.
         is_plain = type(data) is sys.modules["pandas"].DataFrame
-        self._are_numbers = is_plain and all(map(_is_numpy_number, types))
-        if self._are_numbers and len(types) == 1:
-            self.number_type = types.pop()
+        self._are_numbers = is_plain and all(map(_is_numpy_number, self._dtypes))
+        if self._are_numbers and len(set(self._dtypes)) == 1:
+            self.number_type = self._dtypes[0]
 
     @cached_property
     def _columns(self) -> list[Any]:

@@ -15,10 +15,7 @@ from repset.options import AS_FOUND, Names, ReadOptions
 from repset.tables.cells import Cells, is_text
 from repset.tables.data import Data, is_declined, read_data, target_of, without_groups
 from repset.tables.files import TableFile, extension, read_file, write_file
-from repset.tables.grouping import (
-    check_no_shared_group,
-    names_columns,
-)
+from repset.tables.grouping import check_no_shared_group, names_columns
 from repset.tables.naming import as_list, matching, split_at_commas
 from repset.tables.opening import open_container
 from repset.tables.reading import read_container, read_table
@@ -156,7 +153,8 @@ def read_dataset(
     if isinstance(sample_weight, str):
         sample_weight, options = None, replace(options, sample_weight=sample_weight)
     if is_path(X):
-        if sample_weight is not None or not (np.isscalar(y) or y is None or _are_names(y)):
+        are_names = isinstance(y, list | tuple) and all(isinstance(key, str) for key in y)
+        if sample_weight is not None or not (np.isscalar(y) or y is None or are_names):
             raise InputError("With a file, y and sample_weight name its columns.")
         dataset = _read_file(
             Path(X), [str(key) for key in as_list(y)], groups, time, accepted, options
@@ -251,10 +249,6 @@ def _trimmed(table: Table, position: int) -> Cells:
 def _target_cells(table: Table, positions: list[int]) -> Cells | pa.Table:
     columns = {table.container.labels[at]: _trimmed(table, at) for at in positions}
     return pa.table(columns) if len(columns) > 1 else columns.popitem()[1]
-
-
-def _are_names(given: object) -> bool:
-    return isinstance(given, list | tuple) and all(isinstance(key, str) for key in given)
 
 
 def _cells_in_role(table: Table, role: Role) -> Cells | None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from repset.arrays import Array, Floats, Ints, blocks
-from repset.runtime.compiling import kernel, step
+from repset.runtime.compiling import bare_kernel, step
 
 Hashes = NDArray[np.uint64]
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -48,7 +48,7 @@ def mix(keys: Hashes, more: Hashes) -> Hashes:
     return mixed
 
 
-@kernel
+@bare_kernel
 def _hash_dense(matrix: Floats, salts: Hashes, hashes: Hashes) -> None:
     for column in range(len(salts)):
         salts[column] = _mix(np.uint64(column))
@@ -59,7 +59,7 @@ def _hash_dense(matrix: Floats, salts: Hashes, hashes: Hashes) -> None:
         hashes[row] = _mix(total)
 
 
-@kernel
+@bare_kernel
 def _add_column(values: Floats, place: int, is_last: bool, hashes: Hashes) -> None:
     salt = _mix(np.uint64(place))
     for row in range(len(hashes)):
@@ -67,7 +67,7 @@ def _add_column(values: Floats, place: int, is_last: bool, hashes: Hashes) -> No
         hashes[row] = _mix(total) if is_last else total
 
 
-@kernel
+@bare_kernel
 def _hash_sparse(values: Floats, columns: Ints, starts: Ints, hashes: Hashes) -> None:
     for row in range(len(hashes)):
         total = np.uint64(0)

@@ -66,7 +66,7 @@ class BooleanText:
 
 
 def are_boolean(words: set[str]) -> bool:
-    return any(words <= set(pair) for pair in BOOLEAN_WORDS)
+    return len(words) <= 2 and any(words <= set(pair) for pair in BOOLEAN_WORDS)
 
 
 @dataclass(frozen=True)

@@ -195,7 +195,7 @@ def _with_role(column: Column, profile: Profile, is_wanted: bool) -> Column:
         return column
     if not is_number:
         # A few cells may differ by chance.
-        enough = profile.n_filled >= max(3, min(profile.n_rows, MIN_COUNTER_ROWS))
+        enough = profile.n_distinct >= max(3, min(profile.n_rows, MIN_COUNTER_ROWS))
         is_distinct = enough and profile.n_distinct == profile.n_filled
         return replace(column, role=Role.IDENTIFIER) if is_distinct else column
     if _FOLD_NAME.fullmatch(name) and _numbers_folds(profile):

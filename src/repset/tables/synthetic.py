@@ -26,7 +26,7 @@ def nearest_values(schema: Schema, new: Floats, templates: Floats) -> Floats:
     """Each new value moved to the nearest that its column can hold. Codes stay the template's."""
     are_kept = [column.is_code for column in schema.features] | schema.is_text
     new = np.where(are_kept, templates, new)
-    changed = _differ(new, templates) & ~np.isnan(new)
+    changed = (new != templates) & ~np.isnan(new)
     for place, column in enumerate(schema.features):
         if column.format not in (None, _FLOATS) and (at := changed[:, place]).any():
             new[at, place] = column.nearest(new[at, place])
@@ -38,14 +38,14 @@ def feature_patches(
 ) -> list[Patch]:
     """What turns the copies of the templates, at these `rows`, into the synthetic rows."""
     patches = [Patch(column.position, rows) for column in schema.columns if column.identifies]
-    changed = _differ(new, templates)
+    missing = np.isnan(new)
+    changed = (new != templates) & ~(missing & np.isnan(templates))
     for column in schema.with_role(Role.FEATURE):
         if column.kind is Kind.VECTOR:
             places = schema.positions == column.position
             at = changed[:, places].any(axis=1)
             cells = as_vector_cells(new[at][:, places], as_text=column.format is None)
             patches.append(Patch(column.position, rows[at], cells))
-    missing = np.isnan(new)
     emptied, filled = changed & missing, changed & ~missing
     for place in np.flatnonzero(emptied.any(axis=0) & ~schema.is_vector).tolist():
         patches.append(Patch(schema.features[place].position, rows[emptied[:, place]]))
@@ -62,11 +62,6 @@ def _donors(source: StoredValues, place: int, codes: Floats) -> Ints | None:
     """A real row with each code, if all occur. Its cell has the column's own type and spelling."""
     known, firsts = np.unique(source.column(place), return_index=True)
     return firsts[np.searchsorted(known, codes)] if np.isin(codes, known).all() else None
-
-
-def _differ(one: Floats, other: Floats) -> Mask:
-    differ: Mask = (one != other) & ~(np.isnan(one) & np.isnan(other))
-    return differ
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,7 @@ class Target:
         label = label.item() if isinstance(label, np.generic) else label
         if label in known:
             return known[label]
-        for key in (_trimmed, loose_key):
+        for key in (lambda name: str(name).strip(), loose_key):
             if len(codes := {known[name] for name in known if key(name) == key(label)}) == 1:
                 return codes.pop()
         raise unknown("class", label, self.classes.tolist())
@@ -160,10 +160,6 @@ def rarer_of_two(counts: Ints) -> int | None:
 
 def is_pandas(given: object) -> bool:
     return nw.dependencies.is_pandas_series(given) or nw.dependencies.is_pandas_dataframe(given)
-
-
-def _trimmed(label: object) -> str:
-    return str(label).strip()
 
 
 def class_names(labels: list[str], counts: Sequence[int]) -> list[str]:

@@ -1,5 +1,6 @@
 """Columns in which each cell is a vector, such as an embedding."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def written_vectors(cells: Cells) -> Cells | None:
     """The same for text such as "[0.1, -0.2, …]", as a CSV file holds vectors."""
     if not is_text(cells):
         return None
-    starts = ((cell.as_py() or "").strip().lower() for cell in cells[:FIRST_LOOK])
+    starts = ((cell.as_py() or "").strip().lower() for cell in islice(cells, FIRST_LOOK))
     if not next((text for text in starts if text not in MISSING_WORDS), "[").startswith("["):
         return None
     text = tidy(cells)
