@@ -13,7 +13,8 @@ from repset.neighbors import TIE
 from repset.neighbors.votes import pile_voters
 from repset.sampler import ClassCounts, Rows
 
-SAMPLED = 128
+# One row in so many is sampled, within these bounds, as each costs as much as a dozen counts.
+SAMPLE_STEP, SAMPLE_SIZES = 40, (32, 128)
 MAX_LISTED = 32
 MOST = 0.8
 
@@ -68,7 +69,8 @@ class Overlap(ABC):
         guesses = [max(guess, start) for guess in self._guesses(size)]
         strides = (sign << power for power in range(int(self.k).bit_length()) for sign in (1, -1))
         for guess in [*guesses, *(guesses[0] + stride for stride in strides)]:
-            if low <= guess < high:
+            is_bracketed = start < low and high <= self.k
+            if low <= guess < high and not is_bracketed:
                 low, high = (low, guess) if self.left(guess) >= size else (guess + 1, high)
         return bisect_left(range(high), size, low, key=self.left)
 
@@ -134,7 +136,7 @@ class OverlapInMemory(Overlap):
         The first search takes in every row, so it is placed to settle as many as it can.
         """
         share = min(size / self.size, 1)
-        error = np.sqrt(share * (1 - share) / SAMPLED) * (1 if share < 0.5 else -1)
+        error = np.sqrt(share * (1 - share) / len(self._sampled_votes)) * (1 if share < 0.5 else -1)
         steps = error * np.array([2, -2, 4, -4])
         votes = np.quantile(self._sampled_votes, (share + steps).clip(0, 1), method="lower")
         # A row with v votes goes at the threshold v, and stays at v + 1.
@@ -143,6 +145,6 @@ class OverlapInMemory(Overlap):
     @cached_property
     def _sampled_votes(self) -> Ints:
         """The minority rows among the k nearest of some rows. Canonical order is as if random."""
-        rows = self.rows[:SAMPLED]
+        rows = self.rows[: np.clip(self.size // SAMPLE_STEP, *SAMPLE_SIZES)]
         kth = self.search.first_and_kth(min(self.k, self.search.n_rows), rows).distances[:, -1]
         return self.search.count_closer(np.nextafter(kth * (1 + TIE), np.inf), rows, self.minority)
