@@ -23,6 +23,8 @@ from repset.neighbors import (
     vote,
 )
 from repset.neighbors import search as search_module
+from repset.neighbors.collectors import MAX_IN_ORDER
+from repset.neighbors.tree import build_tree
 from repset.runtime.compiling import has_feature
 from repset.runtime.progress import progress_display
 from repset.space import Space
@@ -91,6 +93,27 @@ def test_nearest_rows(case):
     np.testing.assert_array_equal(limited.rows, np.where(distances < within[:, None], rows, -1))
 
 
+@pytest.mark.parametrize("k", [MAX_IN_ORDER - 1, MAX_IN_ORDER, MAX_IN_ORDER + 1])
+@pytest.mark.parametrize("n_among", [100, 300])
+def test_short_lists_and_long_heaps_break_ties_alike(k, n_among):
+    X = np.random.default_rng(0).integers(5, size=(300, 3)) / 2
+    search, of, among = Search(Space(read_table(X))), np.arange(300), np.arange(n_among)
+    expected = plain.nearest(pairwise(search.points), k, of, among)
+    np.testing.assert_array_equal(search.nearest(k, of, among), expected)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_each_cut_parts_the_boxes_of_its_children(threads):
+    X = np.random.default_rng(0).normal(size=(40_000, 3)).round(2) * [1, 1e-3, 5]
+    tree = build_tree(Search(Space(read_table(X), scale=None)).sketch, np.arange(len(X)), threads)
+    assert sorted(tree.rows) == list(range(len(X)))
+    nodes = np.flatnonzero(tree.sizes[1::2])[1:]
+    axes, cuts = tree.axes[nodes], tree.cuts[nodes]
+    assert len(nodes) == len(tree.panels) - 1
+    assert (tree.high[2 * nodes, axes] <= cuts).all()
+    assert (tree.low[2 * nodes + 1, axes] == cuts).all()
+
+
 def test_counts_and_pairs(case):
     radii = case.matrix[case.of, case.rng.integers(case.n, size=len(case.of))]
     asked = list(zip(case.of, radii, strict=True))
@@ -112,9 +135,9 @@ def test_counts_and_pairs(case):
     inside = (case.matrix[case.of][:, case.among] < radii[:, None]) & (
         case.of[:, None] != case.among
     )
-    both = case.search.count_both_ways(radii, case.of, case.among)
-    np.testing.assert_array_equal(both.found, closer)
-    np.testing.assert_array_equal(both.found_by[case.among], inside.sum(axis=0))
+    found, found_by = case.search.count_both_ways(radii, case.of, case.among)
+    np.testing.assert_array_equal(found, closer)
+    np.testing.assert_array_equal(found_by[case.among], inside.sum(axis=0))
 
 
 def test_nearest_enemy(case):
@@ -244,7 +267,8 @@ def test_tiles_that_serve_both_of_their_sides(kind, n_rows, monkeypatch):
     np.testing.assert_array_equal(search.nearest(4).rows, ranked[:, :4])
     radii = matrix[everyone, ranked[everyone, np.arange(len(X)) % 9]]
     inside = matrix < radii[:, None]
-    np.testing.assert_array_equal(search.count_both_ways(radii), [inside.sum(1), inside.sum(0)])
+    both = search.count_both_ways(radii, None, None)
+    np.testing.assert_array_equal(both, [inside.sum(1), inside.sum(0)])
     np.testing.assert_array_equal(search.fewer_closer(4, radii), inside.sum(axis=1) < 4)
     listed = sum(len(pairs.rows) for pairs in search.pairs_within(radii))
     assert listed == (matrix <= radii[:, None]).sum()

@@ -53,7 +53,7 @@ def test_every_query_equals_the_dense_one(kind, metric, scale):
     assert (found.rows == expected.rows).all()
     radii = plain.nearest(5).distances[:, -1] * 1.0001
     assert (ours.count_closer(radii, cap=6) == plain.count_closer(radii, cap=6)).all()
-    assert np.array_equal(ours.count_both_ways(radii), plain.count_both_ways(radii))
+    assert np.array_equal(*(each.count_both_ways(radii, None, None) for each in (ours, plain)))
     np.testing.assert_allclose(vote(ours, 3, y).scores, vote(plain, 3, y).scores)
 
 

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Mask
+from repset.arrays import Array, Floats
 from repset.neighbors.tile import MAX_BYTE
-from repset.runtime.threads import one_blas_thread
 
 PROBES = 32
 # Principal axes cost the cube of the width to find, which only enough rows repay.
@@ -37,8 +36,8 @@ class Axes(NamedTuple):
 def choose_axes(sample: Floats, n_rows: int) -> Axes:
     between_neighbors, tenfold = _between_neighbors(sample, n_rows)
     principal = None
-    if _repays_rotating(sample, n_rows):
-        principal = _principal_axes(
+    if repays_rotating(sample.shape[1], n_rows):
+        principal = principal_axes(
             sample, MAX_DROPPED_SHARE * min(tenfold - 1, 1) * between_neighbors
         )
     width = sample.shape[1] if principal is None else principal.shape[1]
@@ -56,15 +55,8 @@ def choose_axes(sample: Floats, n_rows: int) -> Axes:
     return Axes(principal)
 
 
-def axes_for_boxes(sample: Mask, n_rows: int) -> Floats | None:
-    if not _repays_rotating(sample, n_rows):
-        return None
-    with one_blas_thread:
-        return _principal_axes(sample, -1)[:, :BOXED_AXES]
-
-
-def _repays_rotating(sample: Array, n_rows: int) -> bool:
-    return bool(sample.shape[1] <= min(ROTATE_UP_TO_WIDTH, n_rows / ROWS_PER_AXIS))
+def repays_rotating(width: int, n_rows: int) -> bool:
+    return width <= min(ROTATE_UP_TO_WIDTH, n_rows / ROWS_PER_AXIS)
 
 
 def _byte(sample: Floats) -> float:
@@ -86,7 +78,7 @@ def _between_neighbors(sample: Floats, n_rows: int) -> tuple[float, float]:
     return float(first * (first / tenth) ** np.log10(n_rows / len(sample))), tenth / first
 
 
-def _principal_axes(sample: Array, allowed: float) -> Floats:
+def principal_axes(sample: Array, allowed: float) -> Floats:
     """Largest first, without the last ones, which add up to `allowed` to a squared distance."""
     centred = sample - sample.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(sample))

@@ -13,6 +13,8 @@ from repset.neighbors.instructions import prefetch
 from repset.runtime.compiling import bare_kernel, method_step, step
 
 LOOK_AHEAD = 8
+# A heap up to this size is kept fully in order. That takes more steps, but predictable ones.
+MAX_IN_ORDER = 128
 DONE = -1.0
 NEAREST, LIST, COUNT = 1, 2, 4
 ENOUGH = COUNT | 8
@@ -31,7 +33,14 @@ class Nearest(NamedTuple):
 
     def take(self, query: int, row: int, distance: float, radius: float) -> float:
         rows, distances = self.rows[query], self.distances[query]
-        if _before(distance, row, distances[0], rows[0]):
+        if len(rows) <= MAX_IN_ORDER:
+            for place in range(len(rows)):
+                if not _before(distance, row, distances[place], rows[place]):
+                    break
+                ahead = np.uint64(max(place - 1, 0))
+                rows[ahead], distances[ahead] = rows[place], distances[place]
+                rows[place], distances[place] = row, distance
+        elif _before(distance, row, distances[0], rows[0]):
             _sink(rows, distances, len(rows), row, distance)
         return distances[0]
 
@@ -53,10 +62,15 @@ def sort_heaps(heaps: Nearest, places: Ints, stride: int, found: Nearest) -> Non
 @step
 def sort_heap(rows: Ints, distances: Floats) -> None:
     """Turn a heap into a list, nearest first. Empty places get an infinite distance."""
+    is_in_order = len(rows) <= MAX_IN_ORDER  # and so only has to be reversed
     for last in range(len(rows) - 1, -1, -1):
+        first = min(len(rows) - 1 - last, last) if is_in_order else 0
         row, distance = rows[last], distances[last]
-        top, top_distance = rows[0], distances[0]
-        _sink(rows, distances, last, row, distance)
+        top, top_distance = rows[first], distances[first]
+        if is_in_order:
+            rows[first], distances[first] = row, distance
+        else:
+            _sink(rows, distances, last, row, distance)
         rows[last], distances[last] = top, top_distance if top >= 0 else np.inf
 
 

@@ -41,7 +41,8 @@ def round_bits(write: Writer, number: Any, count: Any) -> Any:
 
 @instruction(numba.int64)
 def below(write: Writer, sets: Any, line: Any, limit: Any) -> Any:
-    """The places in `sets[line]` that are under a float32 limit."""
+    """The places in `sets[line]` that are under a float32 limit, or each under its own."""
+    limit = write.load(SET_OF_FLOATS, limit.data) if hasattr(limit, "data") else limit
     return write.below(write.load(SET_OF_FLOATS, write.at(sets, line)), limit)
 
 
@@ -50,13 +51,6 @@ def sum_below(write: Writer, sets: Any, line: Any, others: Any, other: Any, limi
     """The same for `sets[line] + others[other]`."""
     terms = write.at(sets, line), write.at(others, other)
     return write.below(write.ir.fadd(*(write.load(SET_OF_FLOATS, term) for term in terms)), limit)
-
-
-@instruction(numba.int64)
-def each_below(write: Writer, sets: Any, line: Any, limits: Any) -> Any:
-    """The places in `sets[line]` that are under their own limits."""
-    values = write.load(SET_OF_FLOATS, write.at(sets, line))
-    return write.below(values, write.load(SET_OF_FLOATS, limits.data))
 
 
 @instruction(numba.int64)

@@ -52,13 +52,6 @@ class Pairs(NamedTuple):
     distances: Floats
 
 
-class TwoWayCount(NamedTuple):
-    found: Ints
-    """Per query, the rows strictly inside its radius."""
-    found_by: Ints
-    """Per row of the table, the queries that have it strictly inside their radius."""
-
-
 class Search:
     """Exact queries on the points of a space.
 
@@ -113,8 +106,8 @@ class Search:
         """Whether fewer than k rows are strictly closer than `radius`. Quicker than counting."""
         return self._count(ENOUGH, radius, of, among, k) < k
 
-    def count_both_ways(self, radii: Floats, of: Among = None, among: Among = None) -> TwoWayCount:
-        """How many rows each query finds, and how many queries find each row."""
+    def count_both_ways(self, radii: Floats, of: Among, among: Among) -> tuple[Ints, Ints]:
+        """How many rows each query has strictly inside its radius, and how many have each row."""
         found, found_by = np.zeros(len(radii), np.int64), np.zeros(self.n_rows, np.int64)
 
         def count(chunk: Ints, walk: Walk) -> Ints:
@@ -124,7 +117,7 @@ class Search:
 
         for finders in self.sweep(count, np.where(radii > 0, radii, DONE), of, among):
             found_by += finders
-        return TwoWayCount(found, found_by)
+        return found, found_by
 
     def pairs_within(
         self, radius: Floats | float, of: Of = None, among: Among = None
@@ -159,7 +152,8 @@ class Search:
         else:
             points, rows, sketch = self.points, self.positions(of).astype(np.int64), self.sketch
         tree, are_own = self._tree(self.positions(among)), sketch is self.sketch
-        order = near_together(tree, sketch, rows, are_own)
+        is_everyone = of is None and len(tree.rows) == len(rows) and (tree.slots >= 0).all()
+        order = tree.rows if is_everyone else near_together(tree, sketch, rows, are_own)
         radii = np.broadcast_to(np.asarray(radius, dtype=np.float64), len(rows))
         floors = self._floors(tree, are_own and len(rows) >= len(tree.rows))
 
@@ -226,10 +220,9 @@ class Search:
 
     def without_spare_copies(self, among: Among, needed: int) -> Ints:
         """`among`, with only the first `needed` rows at any one point."""
-        among = self.positions(among)
-        if self.first_copies is None:
-            return among
-        among = np.sort(among)
+        if self.first_copies is None or np.bincount(self.first_copies).max() <= needed:
+            return self.positions(among)
+        among = np.sort(self.positions(among))
         return among[copy_numbers(self.first_copies[among]) < needed]
 
     def _tree(self, rows: Ints) -> KDTree:

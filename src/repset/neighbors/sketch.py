@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints, Mask, blocks
-from repset.neighbors.axes import BOXED_AXES, Axes, axes_for_boxes, choose_axes
+from repset.neighbors.axes import BOXED_AXES, Axes, choose_axes, principal_axes, repays_rotating
 from repset.neighbors.tile import BYTE_OFFSET, MAX_BYTE
 from repset.runtime.threads import in_chunks, one_blas_thread
 from repset.space import Form, Points, Space
@@ -64,11 +64,12 @@ class BitSketcher:
     def __init__(self, points: Points) -> None:
         is_used = np.bincount(points.codes.ravel(), minlength=len(points.missing_mismatches)) > 0
         # The flags come first. The levels that no row has share one bit, which matches no row.
-        spare = 2 * points.coordinates.shape[1] + np.count_nonzero(is_used)
+        spare = 2 * points.coordinates.shape[1] + int(is_used.sum())
         self._places = np.where(is_used, spare - np.cumsum(is_used), spare)
         self._width, self._boxed = (spare // WORD + 1) * WORD, None
-        if points.n_rows >= ROTATE_FROM_ROWS:
-            self._boxed = axes_for_boxes(self._bits(_sample(points)), points.n_rows)
+        if points.n_rows >= ROTATE_FROM_ROWS and repays_rotating(self._width, points.n_rows):
+            with one_blas_thread:
+                self._boxed = principal_axes(self._bits(_sample(points)), -1)[:, :BOXED_AXES]
         self.own = self.sketch_others(points)
 
     def sketch_others(self, points: Points) -> Sketch:

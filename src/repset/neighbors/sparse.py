@@ -18,8 +18,8 @@ from repset.neighbors.search import Among, Of, Result, Search, Walk
 from repset.runtime.compiling import kernel, step
 from repset.runtime.threads import in_chunks, thread_count
 from repset.space import Points, Space
+from repset.space.points import first_copies
 from repset.space.sparse import SparseSpace, squared_lengths
-from repset.tables.hashing import hash_rows
 
 # A share of the squared lengths, far above what rounding can take from a sum of products.
 ALLOWANCE = 1e-9
@@ -79,12 +79,7 @@ class SparseSearch(Search):
 
     @cached_property
     def first_copies(self) -> Ints | None:
-        matrix: Any = self._points.coordinates
-        _, firsts, copies = np.unique(hash_rows(matrix), return_index=True, return_inverse=True)
-        rows = np.flatnonzero((firsts := firsts[copies]) != np.arange(self.n_rows))
-        alike_by_chance = rows[np.diff((matrix[rows] != matrix[firsts[rows]]).indptr) > 0]
-        firsts[alike_by_chance] = alike_by_chance
-        return firsts if len(rows) > len(alike_by_chance) else None
+        return first_copies(self._points)
 
     def sweep(
         self,

@@ -8,15 +8,17 @@ import numpy as np
 
 from repset.arrays import Array, Floats, Ints
 from repset.neighbors.instructions import CACHE_LINE, SET_SIZE
-from repset.neighbors.sketch import Sketch
+from repset.neighbors.sketch import TERMS, Sketch
 from repset.neighbors.tile import BYTE_OFFSET, LANES
+from repset.runtime.compiling import bare_kernel
 from repset.runtime.threads import in_chunks
 
 ROOT = 1
 LEAF = SET_SIZE
 SAMPLED_PER_CUT = 16
-# One thread builds a subtree of this many levels.
-SUBTREE_LEVELS = 10
+# A thread builds whole subtrees of this many levels, up to so many of them at once.
+SUBTREE_LEVELS, SUBTREES_AT_ONCE = 8, 4
+LOW_HALF = 2**32 - 1
 
 
 class KDTree(NamedTuple):
@@ -69,7 +71,9 @@ def build_tree(sketch: Sketch, rows: Ints, threads: int = 1) -> KDTree:
     for level in range(levels, SUBTREE_LEVELS, -1):
         divide = partial(_divide, tree, sketch.vectors, level)
         list(in_chunks(divide, len(rows), LEAF << level, threads, "Indexing rows"))
-    list(in_chunks(finish, len(rows), LEAF << SUBTREE_LEVELS, threads, "Indexing rows"))
+    subtree = LEAF << SUBTREE_LEVELS
+    size = subtree * min(round(len(rows) / subtree / threads) or 1, SUBTREES_AT_ONCE)
+    list(in_chunks(finish, len(rows), size, threads, "Indexing rows"))
     if np.count_nonzero(tree.slots >= 0) < len(rows):
         tree.gaps[:] = np.inf  # a row that is there twice could otherwise count for itself
     for level in reversed(range(levels)):
@@ -103,26 +107,43 @@ def _divide(tree: KDTree, vectors: Floats, level: int, slots: slice) -> None:
     """Cut the nodes over these slots, so many levels above the leaves, across their widest axes."""
     size, half = LEAF << level, LEAF << level - 1
     node = (len(tree.sizes) >> level + 1) + slots.start // size
-    rows = tree.rows[slots]
+    rows, sampled = tree.rows[slots], SAMPLED_PER_CUT + 4 * level
     in_full_nodes = len(rows) // size * size
     for nodes in rows[:in_full_nodes].reshape(-1, size), rows[None, in_full_nodes:]:
         if len(nodes) and nodes.shape[1] > half:
-            sample = vectors.take(
-                nodes.T[:: nodes.shape[1] // (SAMPLED_PER_CUT + 4 * level)], axis=0
-            )
-            sample -= sample.mean(axis=0)
-            axes = np.einsum("ijk,ijk->jk", sample, sample).argmax(axis=1)
-            keys = vectors.take(nodes * vectors.shape[1] + axes[:, None])
-            order = keys.argpartition(half, axis=1)
-            order += np.arange(0, keys.size, keys.shape[1])[:, None]
-            tree.axes[node : node + len(nodes)] = axes
-            tree.cuts[node : node + len(nodes)] = keys.take(order[:, half])
-            nodes[:] = nodes.take(order)
+            axes = tree.axes[node : node + len(nodes)]
+            _add_keys(nodes, vectors, vectors.view(np.int32), sampled, axes)
+            nodes.partition(half)
+            tree.cuts[node : node + len(nodes)] = vectors[nodes[:, half] & LOW_HALF, axes]
         node += len(nodes)
+
+
+@bare_kernel
+def _add_keys(nodes: Ints, vectors: Floats, bits: Ints, sampled: int, axes: Ints) -> None:
+    """Choose each node's axis, and give each row its place on that as its high half, to sort by.
+
+    `bits` are the `vectors` as integers, which sort alike once the negative ones are flipped.
+    """
+    for node in range(len(nodes)):
+        step, widest = nodes.shape[1] // sampled, -1.0
+        for axis in range(vectors.shape[1]):
+            total = squares = 0.0
+            for place in range(sampled):
+                value = np.float64(vectors[nodes[node, place * step] & LOW_HALF, axis])
+                total, squares = total + value, squares + value * value
+            width = squares - total * total / sampled
+            if width > widest:
+                axes[node], widest = axis, width
+        chosen = np.uint64(axes[node])
+        for place in range(nodes.shape[1]):
+            row = nodes[node, place] & LOW_HALF
+            key = bits[row, chosen]
+            nodes[node, place] = (key ^ 0x7FFFFFFF if key < 0 else key) << 32 | row
 
 
 def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     rows = tree.rows[slots]
+    rows &= LOW_HALF
     tree.slots[rows] = np.arange(slots.start, slots.stop)
     # The last row fills up the last leaf, which leaves its box as it is.
     padded = np.concatenate([rows, rows[-1:].repeat(-len(rows) % LEAF)]).reshape(-1, LEAF)
@@ -131,7 +152,8 @@ def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     if sketch.in_bytes:
         words.view(np.uint8)[:] += BYTE_OFFSET
     tree.panels[leaves] = words.swapaxes(2, 3)
-    terms = sketch.terms.take(padded)
+    # Unlike records, floats are taken without the GIL.
+    terms = sketch.terms[:, None].view(np.float32).take(padded, axis=0).view(TERMS)[..., 0]
     tree.squares[leaves], tree.gaps[leaves] = terms["as_row"], terms["gap"]
     tree.squares.ravel()[slots.stop : leaves.stop * LEAF] = np.inf
 

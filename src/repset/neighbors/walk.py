@@ -17,7 +17,6 @@ from repset.neighbors.group import (
 from repset.neighbors.instructions import (
     below,
     count_bits,
-    each_below,
     highest_bit,
     least_sums,
     lowest_bit,
@@ -128,7 +127,7 @@ def _screen(
     if is_for_both:
         active = -1
     elif leaf < own_leaf:
-        active &= each_below(queries.floors, _pair(leaf, own_leaf), group.ceilings)
+        active &= below(queries.floors, _pair(leaf, own_leaf), group.ceilings)
     sketch = queries.sketch
     hits: int = screen(
         tree.panels,

@@ -38,7 +38,7 @@ def _harmful_rows(rows: Rows, enemy: Neighbors) -> Mask:
     """The rows that are the nearest `enemy` of more rows than have them in their local set."""
     harm = np.bincount(enemy.rows, minlength=len(rows))
     # Every row serves itself, so only one that harms two or more can lose.
-    served = 1 + rows.search.count_both_ways(enemy.distances, among=harm > 1).found_by
+    served = 1 + rows.search.count_both_ways(enemy.distances, None, harm > 1)[1]
     return served < harm
 
 

@@ -4,7 +4,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Ints
 from repset.tables.hashing import hash_rows
 
 
@@ -51,7 +51,9 @@ def first_copies(points: Points) -> Ints | None:
 
     Rows that differ in the table can be one point, as where a scale flattens a column.
     """
-    hashes = hash_rows(points.coordinates) + 3 * hash_rows(np.c_[points.spread, points.codes])
+    hashes = hash_rows(points.coordinates) + points.spread.view(np.uint64)
+    if points.codes.size:
+        hashes += 3 * hash_rows(points.codes.astype(np.float64))
     ordered = np.sort(hashes)
     if not (ordered[1:] == ordered[:-1]).any():
         return None
@@ -60,12 +62,10 @@ def first_copies(points: Points) -> Ints | None:
         starts = np.flatnonzero(np.r_[True, np.diff(hashes[rows]) != 0])
         leaders = np.minimum.reduceat(rows, starts).repeat(np.diff(starts, append=len(rows)))
         rows, leaders = rows[rows != leaders], leaders[rows != leaders]
-        same = _identical(points.take(rows), points.take(leaders))
+        these, those = points.take(rows), points.take(leaders)
+        a, b = these.coordinates, those.coordinates
+        differ = (a != b) & ~(np.isnan(a) & np.isnan(b)) if points.has_nan else a != b
+        same = np.ravel(differ.sum(axis=1)) == 0  # which suits sparse rows too
+        same &= (these.codes == those.codes).all(axis=1) & (these.spread == those.spread)
         firsts[rows[same]], rows = leaders[same], rows[~same]
     return firsts if (firsts != np.arange(points.n_rows)).any() else None
-
-
-def _identical(these: Points, those: Points) -> Mask:
-    a, b = these.coordinates, those.coordinates
-    same: Mask = ((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=1)
-    return same & (these.codes == those.codes).all(axis=1) & (these.spread == those.spread)
