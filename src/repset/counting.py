@@ -96,3 +96,7 @@ def _places_in_runs(ordered: Array) -> Ints:
     starts[1:] *= ordered[1:] != ordered[:-1]
     places -= np.maximum.accumulate(starts, out=starts)
     return places
+
+
+def are_distinct(keys: Array) -> bool:
+    return bool(np.diff(np.sort(keys)).all())

@@ -198,6 +198,16 @@ def test_copies_that_differ_in_a_stamp_stay_together(table):
     assert (divided(parts, "a", "b"), has_usual_sizes(parts)) == (0, True)
 
 
+@pytest.mark.parametrize("fees", [(9.99, 19.99), (1.5, 2.5), (0.25, np.nan), (3.5, 7.5)])
+def test_copies_are_found_beside_a_float_of_few_values(fees, monkeypatch):
+    monkeypatch.setattr("repset.distributed.partitions.SAMPLE_CELLS", 800)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(10**6, size=(N_ROWS // 2, 2)), columns=["a", "b"])
+    table = table.assign(fee=rng.choice(fees, len(table)), y=rng.random(len(table)) < 0.2)
+    parts, _ = parts_of(pd.concat([table, table], ignore_index=True), "y")
+    assert divided(parts, "a", "b") == 0
+
+
 def test_a_sample_of_some_columns_finds_what_all_of_them_show(run, store, table, monkeypatch):
     monkeypatch.setattr("repset.distributed.partitions.SAMPLE_CELLS", 8000)
     rng = np.random.default_rng(3)

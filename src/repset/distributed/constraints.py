@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from repset.arrays import Floats, Ints
-from repset.counting import copy_numbers
+from repset.counting import are_distinct, copy_numbers
 from repset.distributed.folders import UNNAMED_INDEX, ParquetPartitions
 from repset.distributed.groups import Grouping, column_keys, row_keys
 from repset.distributed.partitions import cells_of
@@ -175,14 +175,16 @@ def _copies(rows: PartitionedRows, sample: Data) -> Grouping | None:
     partitions = rows.partitions
     # In most tables two floats tell all rows apart, so that the other columns need not be read.
     floats = _two_of([c for c in sample.table.schema.with_role(Role.FEATURE) if _is_float(c)])
-    if floats and _repeating(row_keys(partitions, floats), rows) is None:
+    if floats and _sample_of_repeats(row_keys(partitions, floats), rows) is None:
         return None
     features = _features(rows, sample)
     undated = [column for column in features if column.kind is not Kind.DATE]
     for columns in [undated, features] if 0 < len(undated) < len(features) else [features]:
         keys = keep(row_keys(partitions, columns))
-        if (ids := _repeating(keys, rows)) is None:
+        if (ids := _sample_of_repeats(keys, rows)) is None:
             return None
+        if not len(ids):
+            continue
         table = (sample if len(sample) == len(rows) else rows.read(partitions.take(ids))).table
         codes = copy_codes(table, len(rows))
         if codes is not None and (columns is features or not _are_exact(codes, table)):
@@ -200,12 +202,14 @@ def _two_of(columns: list[Item]) -> list[Item]:
     return columns[:: len(columns) // 2 + 1] if len(columns) > 2 else columns
 
 
-def _repeating(keys: list[Task], rows: PartitionedRows) -> Ints | None:
-    """The ids of a sample by hash, which has each row's copies too; or None if it has none."""
-    share = rows.partitions.sample_size / len(rows)
-    found = fetch(each(_lowest, keys, rows.partitions.firsts, share), "Looking for copies")
-    ids, hashes = map(np.concatenate, zip(*found, strict=True))
-    return None if np.diff(np.sort(hashes)).all() else ids
+def _sample_of_repeats(keys: list[Task], rows: PartitionedRows) -> Ints | None:
+    """The ids of a sample by hash, which has each row's copies too; or None if keys all differ."""
+    expected = rows.partitions.sample_size
+    lowest = each(_lowest, keys, rows.partitions.firsts, expected / len(rows))
+    ids, hashes = map(np.concatenate, zip(*fetch(lowest, "Looking for copies"), strict=True))
+    # A sample that falls short has missed some keys that many rows share.
+    is_full = len(ids) >= expected - 4 * expected**0.5
+    return None if is_full and are_distinct(hashes) else ids
 
 
 def _are_exact(codes: Ints, table: Table) -> bool:
