@@ -9,7 +9,7 @@ from scipy import sparse
 import repset
 from repset import InputError, RepsetWarning
 from repset.splitting import guard
-from repset.splitting.drift import drift_chance
+from repset.splitting.drift import drift_chance, says_little
 from repset.tables import read_data
 from repset.tables.dataset import read_dataset
 
@@ -352,3 +352,15 @@ def test_the_rule_ignores_the_order_of_rows(table):
 def test_what_the_rule_finds_in_the_reference_tables(reference_data, name, kinds):
     leaks = guard(read_dataset(reference_data / name, "last").data).leaks
     assert [leak.kind for leak in leaks] == kinds
+
+
+def test_one_large_average_entity_does_not_hide_that_the_others_decide_the_label():
+    rng = np.random.default_rng(0)
+    customers = np.where(rng.random(4000) < 0.25, 0, rng.integers(1, 500, 4000))
+    chances = np.r_[0.5, rng.choice([0.05, 0.95], 499)]
+
+    def target(chance):
+        return read_data(np.zeros((4000, 1)), rng.random(4000) < chance).target
+
+    assert not says_little(target(chances[customers]), customers)
+    assert says_little(target(0.5), customers % 20)

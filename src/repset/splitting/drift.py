@@ -65,15 +65,24 @@ def decides_class(target: Target, time: Time) -> bool:
 def says_little(target: Target, codes: Ints) -> bool:
     """Whether knowing the labels of the other rows with a row's code would hardly help a model."""
     sizes = np.bincount(codes)
+    n_shared = sizes[sizes > 1].sum()
     for column in _labels(target):
         if target.is_numeric:
             column = column > column.mean()
         centred = column - column.mean()
-        # The mean product of two rows with one code is the variance of the codes' true means.
-        products = (np.bincount(codes, centred) ** 2).sum() - centred @ centred
-        if products > (SLIGHT_EFFECT * centred.var()) ** 2 * (sizes @ (sizes - 1)):
+        if likeness(centred, codes) > (SLIGHT_EFFECT * centred.var()) ** 2 * n_shared:
             return False
     return True
+
+
+def likeness(centred: Floats, codes: Ints) -> float:
+    """Each row's label times the mean of the other rows with its code, summed over the rows.
+
+    Per row, that is the variance of the codes' true means. Counting pairs of rows instead would
+    let one large group outweigh all the others.
+    """
+    products = np.bincount(codes, centred) ** 2 - np.bincount(codes, centred**2)
+    return float((products / np.maximum(np.bincount(codes) - 1, 1)).sum())
 
 
 def _labels(target: Target) -> list[Floats]:
