@@ -1,4 +1,4 @@
-"""Sizes as users give them, and whole numbers of rows without the errors of floating point."""
+"""Counting rows: sizes as users give them, exact shares, and the rows that have each code."""
 
 import re
 from contextlib import suppress
@@ -10,6 +10,8 @@ import numpy as np
 
 from repset.arrays import Array, Floats, Ints
 from repset.errors import InputError
+
+FEW_CODES = 4  # a pass for each is quicker than a sort
 
 
 def to_fraction(share: float | Fraction) -> Fraction:
@@ -100,3 +102,20 @@ def _places_in_runs(ordered: Array) -> Ints:
 
 def are_distinct(keys: Array) -> bool:
     return bool(np.diff(np.sort(keys)).all())
+
+
+def by_appearance(codes: Ints) -> Ints:
+    """The codes, numbered from 0 in the order in which they first appear."""
+    places, firsts = np.arange(len(codes)), np.full(codes.max() + 1, len(codes))
+    np.minimum.at(firsts, codes, places)
+    return (np.cumsum(firsts[codes] == places) - 1)[firsts[codes]]
+
+
+def members_of(codes: Ints) -> list[Ints]:
+    """The ascending positions of each code that occurs."""
+    counts = np.bincount(codes)
+    if len(counts) <= FEW_CODES:
+        return [np.flatnonzero(codes == code) for code in np.flatnonzero(counts)]
+    # NumPy sorts short integers by radix, in one or two passes.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
+    return np.split(order, np.cumsum(counts[counts > 0])[:-1])

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 
+FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+"""Other libraries' warnings that tell a user nothing."""
+
 _rows_are_numbered = ContextVar("rows_are_numbered", default=True)
 
 
@@ -45,6 +48,11 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     quoted = [repr(item) for item in items]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def and_joined(words: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def counted(count: int, thing: str) -> str:

@@ -110,6 +110,15 @@ def test_a_patient_that_was_found_in_both_tables_is_named(job):
     assert "6 of the test rows have a 'patient_id' that the training rows have too" in str(result)
 
 
+def test_a_patient_in_both_tables_is_found_in_another_spelling():
+    (X, y), (X_test, y_test) = visits(100), visits(40, first=98)
+    X["patient_id"] = "P" + X["patient_id"].astype(str)
+    X_test["patient_id"] = "p" + X_test["patient_id"].astype(str)
+    with pytest.warns(repset.RepsetWarning, match="named like an ID"):
+        result = repset.evaluate(X, y, test=(X_test, y_test), **BAYES)
+    assert "6 of the test rows have a 'patient_id'" in str(result)
+
+
 def test_bursts_in_time_are_scored_on_later_rows():
     X, y = bursts()
     result = repset.evaluate(X, y, **NEAREST)

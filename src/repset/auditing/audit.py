@@ -10,7 +10,7 @@ from repset.auditing.columns import entities_and_time, find_giveaways
 from repset.auditing.copies import find_copies
 from repset.auditing.finding import Finding
 from repset.auditing.labels import DoubtfulLabels, doubtful_labels
-from repset.errors import InputError, counted
+from repset.errors import InputError, and_joined, counted
 from repset.options import DecimalMark, Names, ReadOptions
 from repset.runtime.result import Result
 from repset.selection.wrong_labels.scores import KINDS, obstacle
@@ -67,7 +67,7 @@ class Audit(Result):
         if not parts:
             unjudged = "The labels could not be judged, and no leak was found"
             return unjudged if self.labels is None else "Found no sign of wrong labels, and no leak"
-        return "Found " + " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+        return f"Found {and_joined(parts)}"
 
 
 def audit(

@@ -8,25 +8,19 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from repset.arrays import Floats, Ints, Mask
 from repset.auditing.finding import Finding, option
 from repset.counting import rank_bands
 from repset.crossval.folds import make_folds, n_units
-from repset.splitting.leaks import Guarded
+from repset.splitting.leaks import Guarded, count_shared
 from repset.tables import Column, Data, Kind, Table, Target, target_of
-from repset.tables.cells import tidy
 from repset.tables.roles import ENTITY_VALUES
-from repset.tables.side_columns import side_columns
 
 MIN_EXPLAINED = 0.8  # of the variance of classes
 MIN_EXPLAINED_OF_NUMBER = 0.97  # one honest measurement often explains 90% of another
 MIN_EXPLAINED_OF_CLASS = 0.2  # by a pattern of missing cells that only one class has
-MAX_EXCEPTIONS = (
-    0.05  # rows of other classes with that pattern, as a share of the rows that show it
-)
+MAX_EXCEPTIONS = 0.05  # of the rows with that pattern, which may be of other classes
 MAX_CODES = 64  # a number with more values is cut into bands
 MIN_BAND_ROWS, BANDS_PER_CLASS = 3, 20
 MIN_EVIDENCE = 10  # rows outside the largest class
@@ -213,13 +207,5 @@ def _unnamed_entity(data: Data) -> tuple[str, int, float] | None:
 
 def _shared_with_test(name: str, table: Table, test: Data | None) -> str:
     """A sentence to add, if test rows belong to entities that also train."""
-    if test is None:
-        return ""
-    sides = [
-        tidy(column.cells.cast(pa.string()))
-        for side in (test.table, table)
-        for column in side_columns(side)
-        if column.name == name
-    ]
-    n_shared = pc.is_in(*sides, skip_nulls=True).true_count if len(sides) == 2 else 0
+    n_shared = 0 if test is None else count_shared(name, table, test.table)
     return f" {n_shared:,} of the test rows share theirs with a training row." if n_shared else ""

@@ -50,7 +50,7 @@ class InstanceHardnessThreshold(Seeded, UnderSampler):
         reduced = (sizes < rows.counts)[rows.labels]
         kept = ~reduced
         if reduced.any():
-            X = rows.space.vectors(rows.points)
+            X = rows.vectors()
             X = X if X.size else np.zeros((len(rows), 1))
             if self.estimator is None and rows.data.groups is None:
                 ease = self._out_of_bag(rows, X)

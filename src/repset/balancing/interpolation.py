@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Ints, Mask
+from repset.arrays import Array, Floats, Ints, Mask, blocks
 from repset.counting import apportion
 from repset.errors import InputError, counted, warn
 from repset.neighbors import distance, vote
@@ -155,8 +155,7 @@ def _values(rows: Rows, segments: Segments) -> Floats:
     for place, column in enumerate(categories):
         voted[:, place] = modes(rows.values[voters, column], sizes)
     values = np.empty((len(bases), rows.values.shape[1]))
-    size = BLOCK_CELLS // values.shape[1] + 1
-    for block in (slice(first, first + size) for first in range(0, len(bases), size)):
+    for block in blocks(len(bases), BLOCK_CELLS // values.shape[1] + 1):
         start, end = (rows.values.take(of[block], axis=0) for of in (bases, segments.partners))
         new, fractions = values[block], segments.fractions[block, None]
         np.add(start, (end - start) * fractions, out=new)

@@ -48,7 +48,7 @@ class KMeansSMOTE(SMOTE):
 
     def _segments(self, rows: Rows, label: int, count: int) -> list[Segments]:
         members, k = rows.of_class(label), usable_k(rows, label, self.k_neighbors)
-        vectors, n_fitted = rows.space.vectors(rows.points), SAMPLE_PER_CENTRE * self.n_clusters
+        vectors, n_fitted = rows.vectors(), SAMPLE_PER_CENTRE * self.n_clusters
         clusters = k_means(vectors, self.n_clusters, rows.rng, self.n_jobs, n_fitted)
         parts = [
             members[clusters[members] == usable] for usable in self._usable(rows, label, clusters)

@@ -11,14 +11,13 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-from repset.errors import RepsetWarning
+from repset.errors import FOR_DEVELOPERS, RepsetWarning
 from repset.report.document import Document
 from repset.report.terminal import plain, show
 from repset.runtime.progress import Advance, progress_display
 
 QUIET_SECONDS = 0.5
 WIDTH_IN_A_FILE = 200
-FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
 
 errors = Console(stderr=True)
 

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import poch
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Floats, Ints, blocks
+from repset.counting import members_of
 from repset.errors import InputError
 from repset.sampler.rows import with_target_column
 from repset.space import Space
@@ -23,7 +24,6 @@ EXACT_ROWS = 1_500
 RANDOM_SPLITS = 499
 DIRECTIONS = 64
 LIMIT_ROWS = 500  # enough to show the shape of the limit
-BLOCK = 8_192
 
 
 @dataclass(frozen=True)
@@ -137,11 +137,10 @@ def _sliced(
     n_rows, sizes = len(parts), np.bincount(parts)
     count = DIRECTIONS if n_rows <= 200_000 else DIRECTIONS // 4
     directions = _directions(vectors(slice(1)).shape[1], count, rng)
-    blocks = (slice(start, start + BLOCK) for start in range(0, n_rows, BLOCK))
-    lines = np.hstack([directions @ vectors(block).T for block in blocks])
+    lines = np.hstack([directions @ vectors(block).T for block in blocks(n_rows)])
     lines -= lines.mean(axis=1, keepdims=True)
 
-    members = np.split(np.argsort(parts, kind="stable"), np.cumsum(sizes)[:-1])
+    members = members_of(parts)
     total = _all_distances(lines)
     within = sum(_all_distances(lines.take(rows, axis=1)) / len(rows) for rows in members)
 

@@ -9,11 +9,14 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.errors import InputError, RepsetWarning, listing
+from repset.parameters import Parameters
+from repset.sampler import Rows
 from repset.splitting import Plan, forward_folds
 from repset.splitting.at_random import StratifiedSplit
 from repset.tables import Data, TargetKind, target_of
 
 INNER_FOLDS = 3
+MAX_TWINS = 20  # lone classes for which a likely spelling is sought
 
 
 class Fold(NamedTuple):
@@ -116,10 +119,22 @@ def check_foldable(data: Data) -> None:
     elif len(units) < 2:
         raise InputError("Every row has the same class. Check that the target is the right column.")
     elif len(lone := target.classes[target.counts > 0][units < 2]):
+        _refuse_mistyped(data)
         raise InputError(
             f"Class {listing(lone.tolist())} has only one {unit} to learn from, so it cannot also "
             "be tested. Remove it, or join it with others by --positive."
         )
+
+
+def _refuse_mistyped(data: Data) -> None:
+    target, rows = target_of(data), Rows(data, Parameters())
+    for code in np.flatnonzero(target.counts == 1)[:MAX_TWINS].tolist():
+        if (twin := rows.twin_of(code)) is not None:
+            raise InputError(
+                f"Class {rows.name(code)!r} has only one row, and may be a mistyped {twin!r}. "
+                "Correct it. If it is real, it cannot be both learnt and tested: remove it, or "
+                "join it with others by --positive."
+            )
 
 
 def _units_by_class(data: Data) -> Ints:

@@ -19,7 +19,7 @@ from repset.crossval.label_model import LabelModel
 from repset.crossval.model import Model, fit_model
 from repset.crossval.runner import fit_calibrated, run_folds
 from repset.crossval.weights import by_rarity, with_even_classes
-from repset.errors import InputError, RepsetWarning
+from repset.errors import FOR_DEVELOPERS, InputError, RepsetWarning
 from repset.metrics.measures import Measure
 from repset.metrics.predictions import Predictions
 from repset.metrics.threshold import sets_threshold, tuned_cutoffs, with_cutoffs
@@ -31,7 +31,6 @@ from repset.tables import Data, TargetKind, target_of
 
 MIN_THREADED_ROWS = 1_000
 THREADED = ("QuickForest", "RandomForest", "LGBM", "XGB")  # the starts of class names
-FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 
 MIN_TREES = 30  # with fewer, some row is likely to be in every bag
 # A third of the trees vote too coarsely for a rarer class's threshold, or a limit on false alarms.

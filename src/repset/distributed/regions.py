@@ -97,7 +97,7 @@ def _sampled(points: Points, step: int) -> Floats:
 
 
 def _tree(sample: Floats, start: int, stop: int) -> Node | int:
-    """Node the widest axis, again and again, into the regions from `start` to `stop`."""
+    """Cut the widest axis, again and again, into the regions from `start` to `stop`."""
     if stop - start == 1 or len(sample) < 2 or not sample.shape[1]:
         return start
     axis, middle = int(sample.std(axis=0).argmax()), (start + stop) // 2

@@ -22,7 +22,7 @@ from repset.splitting.base import warn_of_absent_classes
 from repset.splitting.by_time import check_has_rows, home_parts, parts_at, time_cuts, time_notes
 from repset.splitting.groups import deal_groups, even_out, main_classes
 from repset.splitting.leaks import Leak
-from repset.splitting.partition import UNUSED
+from repset.splitting.partition import UNUSED, named_parts
 from repset.tables.time import Time
 
 BAND_SAMPLE_ROWS = 100_000
@@ -126,8 +126,7 @@ def _tally(labels: Ints, parts: Ints, shape: tuple[int, int]) -> Ints:
 
 
 def _record(parts: Ints, first: int, names: tuple[str, ...]) -> pa.Table:
-    named = pa.array([*names, "unused"]).take(np.where(parts == UNUSED, len(names), parts))
-    return pa.table({"row": first + np.arange(len(parts)), "part": named})
+    return pa.table({"row": first + np.arange(len(parts)), "part": named_parts(parts, names)})
 
 
 class Instants(NamedTuple):

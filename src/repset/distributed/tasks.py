@@ -14,8 +14,8 @@ import numpy as np
 from distributed import Client, as_completed
 
 from repset.arrays import Ints
+from repset.counting import members_of
 from repset.runtime.progress import progress
-from repset.splitting.groups import members_of
 
 Task: TypeAlias = Any
 """A `dask.delayed` result."""

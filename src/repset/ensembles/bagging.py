@@ -63,7 +63,7 @@ class BalancedBagging(ResamplingEnsemble, Homogeneous):
         return self._fit_member(self._resampled(bag, rng), rng)
 
     def _probabilities(self, table: Table) -> Floats:
-        return np.divide(sum(m.probabilities(table) for m in self._models), len(self._models))
+        return _mean_probabilities(self._models, table)
 
 
 class EasyEnsemble(ResamplingEnsemble, Homogeneous):
@@ -147,7 +147,11 @@ class SelfPacedEnsemble(Homogeneous):
         self.estimators_ = [model.estimator for model in self._models]
 
     def _probabilities(self, table: Table) -> Floats:
-        return np.divide(sum(m.probabilities(table) for m in self._models), len(self._models))
+        return _mean_probabilities(self._models, table)
+
+
+def _mean_probabilities(models: list[Model], table: Table) -> Floats:
+    return np.divide(sum(model.probabilities(table) for model in models), len(models))
 
 
 def draw_by_hardness(

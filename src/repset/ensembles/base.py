@@ -11,7 +11,7 @@ from repset.arrays import Int, Ints
 from repset.balancing.random import RandomUnderSampler
 from repset.classifiers.base import WeightedClassifier
 from repset.classifiers.c45 import C45Classifier
-from repset.counting import apportion
+from repset.counting import apportion, members_of
 from repset.crossval import Model, fit_model
 from repset.crossval.model import requested_in_fit
 from repset.crossval.trial import resample_for_training
@@ -133,8 +133,7 @@ def rounds(total: int) -> Iterator[int]:
 
 def class_members(data: Data) -> list[Ints]:
     """The rows of each class that has any."""
-    target = target_of(data)
-    return [np.flatnonzero(target.values == label) for label in np.flatnonzero(target.counts)]
+    return members_of(target_of(data).values)
 
 
 def draw_within(

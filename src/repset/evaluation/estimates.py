@@ -208,7 +208,7 @@ def bias_variance(
         accepted=TargetKind.NUMBER if numeric else TargetKind.CLASSES,
     )
     table, known = train.table.read_like(X_test), target_of(train)
-    target = read_target(y_test, table, target_of(train).kind)
+    target = read_target(y_test, table, known.kind)
     bags = Bootstrap(n_models, random_state=random_state).split(train.table, known, train.groups)
     by_bag = predict_folds(
         _with_raw_columns(model),

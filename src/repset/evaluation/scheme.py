@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from repset.arrays import Ints
 from repset.crossval import Fold, check_foldable, make_folds, max_folds
@@ -15,17 +13,13 @@ from repset.crossval.folds import within
 from repset.errors import InputError, counted
 from repset.parameters import Parameters
 from repset.runtime.result import SummaryWarning
-from repset.sampler import Rows
 from repset.splitting import Guarded, Leak, guard
+from repset.splitting.leaks import count_shared
 from repset.splitting.schemes import TimedScheme, TimeFolds
-from repset.tables import Data, Role, TargetKind, target_of
-from repset.tables.cells import tidy
-from repset.tables.side_columns import side_columns
+from repset.tables import Data, Role, target_of
 from repset.tables.time import Gap, Time
 
 SchemeName: TypeAlias = Literal["stratified", "groups", "time", "cv", "test"]
-
-MAX_TWINS = 20  # lone classes for which a likely spelling is sought
 
 
 @dataclass(frozen=True)
@@ -52,37 +46,18 @@ def guarded(data: Data, gap: Gap) -> Guarded:
 
 def shared_entities(found: Guarded, test: Data) -> list[Leak]:
     """The entities that the rule found, if separate test rows have some of the same."""
-    sides = [{c.name: c for c in side_columns(data.table)} for data in (found.data, test)]
     leaks = []
     for name in (leak.columns[0] for leak in found.leaks if leak.kind == "entity"):
-        if name in sides[1]:
-            own, others = (tidy(side[name].cells, ()).cast(pa.string()) for side in sides)
-            if rows := pc.sum(pc.is_in(others, own.drop_null())).as_py():
-                finding = (
-                    f"{rows:,} of the test rows have a {name!r} that the training rows have too."
-                )
-                action = "That flatters a model meant for new ones. If so, remove those rows."
-                leaks.append(Leak("entity", (name,), rows, finding, action))
+        if rows := count_shared(name, found.data.table, test.table):
+            finding = f"{rows:,} of the test rows have a {name!r} that the training rows have too."
+            action = "That flatters a model meant for new ones. If so, remove those rows."
+            leaks.append(Leak("entity", (name,), rows, finding, action))
     return leaks
-
-
-def check_classes(data: Data) -> None:
-    """Refuse a class that cannot be both learnt and tested, and say if it looks like a slip."""
-    target = target_of(data)
-    is_lone = (target.counts == 1) & (target.kind is TargetKind.CLASSES)
-    for code in np.flatnonzero(is_lone)[:MAX_TWINS].tolist():
-        if (twin := Rows(data, Parameters()).twin_of(code)) is not None:
-            raise InputError(
-                f"Class {target.classes.tolist()[code]!r} has only one row, and may be a mistyped "
-                f"{twin!r}. Correct it. If it is real, it cannot be both learnt and tested: remove "
-                "it, or join it with others by --positive."
-            )
-    check_foldable(data)
 
 
 def safe_folds(data: Data, n_folds: int, n_repeats: int, seed: int) -> list[Fold]:
     """Forward folds if there is a time, and otherwise repeats of stratified ones."""
-    check_classes(data)
+    check_foldable(data)
     if data.time is None:
         n_folds = min(n_folds, max_folds(data))
         return [fold for at in range(n_repeats) for fold in make_folds(data, n_folds, seed, at)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from repset.arrays import Floats
-from repset.errors import counted, listing
+from repset.errors import and_joined, counted, listing
 from repset.evaluation.figures import NO_ALARM, in_words, key_figures, number, seconds
 from repset.evaluation.results import Evaluation
 from repset.evaluation.verdict import CHANCE, NONE, RANDOM_CUT, THRESHOLD, Outcome, Verdict
@@ -195,8 +195,8 @@ def _harm(result: Evaluation, where: str) -> str:
     sentences = []
     for measure in dict.fromkeys(each.harm for each in harmful if each.harm):
         alike = [each for each in harmful if each.harm == measure]
-        scores = _joined([number(each.scores[measure.name]) for each in alike])
-        names = _joined([each.name for each in alike])
+        scores = and_joined([number(each.scores[measure.name]) for each in alike])
+        names = and_joined([each.name for each in alike])
         if any(each.beats(rival.name) for each in alike):
             names = f"Despite a better {result.measure.label}, {names}"
         sentences.append(
@@ -302,10 +302,6 @@ def _against(measure: Measure, one: Outcome, other: Outcome) -> str:
 
 def _continued(sentence: str) -> str:
     return sentence[0].lower() + sentence[1:]
-
-
-def _joined(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _pairs(values: Mapping[Any, float]) -> str:

@@ -7,14 +7,13 @@ from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from repset.crossval import make_folds, run_folds
+from repset.crossval import check_foldable, make_folds, run_folds
 from repset.crossval.runner import Workers, single_threaded
 from repset.crossval.trial import Candidate, FoldResult, Trial, failure_text
 from repset.errors import InputError, warn
 from repset.evaluation.candidates import DEFAULT_METHODS, check_size, make_candidate, make_model
 from repset.evaluation.outcomes import first_failure, model_notes, summarize
 from repset.evaluation.results import Benchmark, Failure, RepeatScore
-from repset.evaluation.scheme import check_classes
 from repset.evaluation.settings import check_folds
 from repset.evaluation.state import State, code_fingerprint, data_fingerprint, fingerprint, is_state
 from repset.evaluation.verdict import NONE
@@ -134,7 +133,7 @@ def benchmark(
                 skipped.append(name)
                 continue
             found = guard(data)
-            check_classes(data := found.data)
+            check_foldable(data := found.data)
             check_size(data, estimators.values())
         except Exception as error:
             study.failures.append(Failure(name, None, None, failure_text(error)))

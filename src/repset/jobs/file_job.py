@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from repset.errors import InputError, warn
@@ -14,9 +13,9 @@ from repset.options import AS_FOUND, ReadOptions
 from repset.report.document import Document
 from repset.report.sampling import sampling_summary
 from repset.sampler import Sampler
-from repset.splitting import Partition, Plan, Splitter
+from repset.splitting import Plan, Splitter
 from repset.splitting.base import TARGET_KINDS, DesignedSplitter, check_makes_folds, settle
-from repset.splitting.partition import UNUSED, parse_sizes, part_names
+from repset.splitting.partition import parse_sizes, part_names
 from repset.tables import Role, Target, TargetKind, target_of
 from repset.tables.dataset import Dataset, read_dataset
 from repset.tables.files import check_writable_format, extension, is_table_file, write_file
@@ -116,7 +115,7 @@ class FileJob:
         if not self.guards:
             partition.warn_of_copies(data)
         writers: dict[Path | None, Writer] = {
-            self.record: lambda to: _write_record(_record(partition), dataset, to)
+            self.record: lambda to: _write_record(partition.record(), dataset, to)
         }
         if folds is None:
             for file, rows in zip(files, partition.parts, strict=True):
@@ -199,15 +198,3 @@ def part_files(folder: Path, names: Sequence[str], suffix: str) -> list[Path]:
                 "are. Remove it, or choose another folder."
             )
     return files
-
-
-def _record(partition: Partition) -> pa.Table:
-    """Each row's part, and its turn in that part."""
-    turns = np.zeros_like(partition.part_of)
-    for rows in partition.picks:
-        turns[rows] = np.arange(1, len(rows) + 1)
-    is_unused, names = partition.part_of == UNUSED, partition.plan.names
-    parts = pa.array([*names, "unused"]).take(np.where(is_unused, len(names), partition.part_of))
-    return pa.table(
-        {"row": np.arange(len(turns)), "part": parts, "pick": pa.array(turns, mask=is_unused)}
-    )

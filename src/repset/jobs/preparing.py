@@ -10,14 +10,13 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.counting import size_value
-from repset.crossval import run_folds
+from repset.crossval import check_foldable, run_folds
 from repset.crossval.trial import Candidate, FoldResult, resample_for_training
 from repset.errors import InputError
 from repset.evaluation.candidates import target_kinds
 from repset.evaluation.experiment import Experiment, copies_note
 from repset.evaluation.results import Evaluation, Preparation
 from repset.evaluation.scheme import (
-    check_classes,
     folds_among,
     guarded,
     held_out,
@@ -126,7 +125,7 @@ def prepare(
     outputs = OutputPlan("prepare", inputs, files, report=report, force=force)
 
     dataset = read_dataset(X, y, accepted=target_kinds(model), options=options, **row_options)
-    check_classes(dataset.data)
+    check_foldable(dataset.data)
     data, given = under_cv(dataset.data, cv, random_state)
     found = guarded(data, gap)
     dataset = replace(dataset, data=found.data)

@@ -197,6 +197,10 @@ class Rows(ClassCounts):
     def points(self) -> Points:
         return self.space.points
 
+    def vectors(self) -> Floats:
+        """The points as plain numbers, for a method that takes their means or fits a model."""
+        return self.space.vectors(self.points)
+
     @cached_property
     def search(self) -> Search:
         n_jobs = self._distances.n_jobs

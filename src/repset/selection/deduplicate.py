@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Floats, Ints, blocks
 from repset.errors import InputError
 from repset.neighbors import Search
 from repset.neighbors.sparse import search_for
@@ -119,8 +119,8 @@ def _leaders(search: Search, radius: float) -> Ints:
     """For each row, the first within `radius` that has no such leader itself."""
     leaders = np.arange(search.n_rows)
     paired = np.flatnonzero(search.count_closer(radius, cap=1))
-    for start in range(0, len(paired), BLOCK):
-        block = paired[start : start + BLOCK]
+    for span in blocks(len(paired), BLOCK):
+        block = paired[span]
         block = block[leaders[block] == block]
         followers: dict[int, Ints] = {}
         for pairs in search.pairs_within(radius, block, paired):

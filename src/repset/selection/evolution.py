@@ -98,7 +98,7 @@ class CHC(Evolving, AccuracySearch):
             fittest,
             "not in the fittest subset",
             "in the fittest subset",
-            reserve=central_members(rows.space.vectors(rows.points), rows.labels),
+            reserve=central_members(rows.vectors(), rows.labels),
             details={"fitness": float(np.mean(scores))},
         )
 

@@ -96,7 +96,7 @@ class POCNN(Prototyper, DistanceSampler):
     def _choose(self, rows: Rows) -> Choice:
         if self.weighted and not self.replace:
             raise InputError("poc-nn weighs only the centres that it makes. Set replace=True too.")
-        vectors, partner = rows.space.vectors(rows.points), np.full(len(rows), -1)
+        vectors, partner = rows.vectors(), np.full(len(rows), -1)
         regions: dict[bytes, Ints] = {}
         with progress("Cutting", len(rows) * (len(rows.classes) - 1)) as advance:
             for low, high in combinations(rows.classes, 2):
@@ -157,7 +157,7 @@ class OSC(Seeded, DistanceSampler):
 
     def _choose(self, rows: Rows) -> Choice:
         n_clusters = self.n_clusters or CLUSTERS_PER_CLASS * len(rows.classes)
-        vectors = rows.space.vectors(rows.points)
+        vectors = rows.vectors()
         clusters = k_means(vectors, n_clusters, rows.rng, self.n_jobs)
         middles = central_members(vectors, clusters)
         kept, pure = np.zeros((2, len(rows)), dtype=bool)

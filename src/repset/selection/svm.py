@@ -45,7 +45,7 @@ class SVMSelection(DistanceSampler):
     def _choose(self, rows: Rows) -> Choice:
         from sklearn.svm import SVC
 
-        vectors = rows.space.vectors(rows.points)
+        vectors = rows.vectors()
         vectors = vectors if vectors.size else np.zeros((len(rows), 1))
         gamma = 1 / (vectors.var(axis=0).sum() or 1) if self.gamma == "scale" else self.gamma
         machine = SVC(kernel=self.kernel, C=self.C, gamma=gamma)

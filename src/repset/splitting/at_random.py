@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from repset.arrays import Ints, Mask
-from repset.counting import rank_bands
+from repset.counting import by_appearance, members_of, rank_bands
 from repset.errors import InputError
 from repset.options import Names, ReadOptions
 from repset.parameters import Between, DistanceParameters, Seeded
@@ -13,7 +13,7 @@ from repset.sampler import Rows
 from repset.sampler.kmeans import k_means
 from repset.space import Space
 from repset.splitting.base import Splitter, Stratum
-from repset.splitting.groups import by_appearance, deal_groups, members_of
+from repset.splitting.groups import deal_groups
 from repset.splitting.partition import Plan
 from repset.splitting.strata import marks_of, stratify_labels
 from repset.tables import Table, TargetKind, read_table

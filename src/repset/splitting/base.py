@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from repset.arrays import Array, Ints
+from repset.counting import members_of
 from repset.errors import InputError, listing, warn
 from repset.neighbors import Search
 from repset.options import AS_FOUND, ReadOptions
@@ -16,7 +17,7 @@ from repset.registry import SPLITTERS
 from repset.sampler import Rows
 from repset.space.centers import central_members
 from repset.splitting.by_time import split_by_time
-from repset.splitting.groups import even_out, group_codes, main_classes, members_of
+from repset.splitting.groups import even_out, group_codes, main_classes
 from repset.splitting.leaks import Guarded, guard
 from repset.splitting.partition import Partition, Plan, part_numbers
 from repset.splitting.strata import stratified_by

@@ -3,8 +3,8 @@
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.counting import by_appearance
 from repset.errors import InputError, counted
-from repset.splitting.groups import by_appearance
 from repset.splitting.partition import UNUSED, Partition, Plan
 from repset.tables import Data
 from repset.tables.time import Time

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import pdtrc
 
 from repset.arrays import Array, Floats, Ints, Mask
-from repset.splitting.groups import by_appearance
+from repset.counting import are_distinct, by_appearance
 from repset.tables import Kind, Table
 from repset.tables.grouping import linked
 from repset.tables.hashing import hash_rows
@@ -56,14 +56,12 @@ def _without_stamps(table: Table) -> Table | None:
 
 def _never_repeats(table: Table, place: int) -> bool:
     column = table.source.column(place)
-    return all(
-        np.diff(np.sort(column[rows])).all() for rows in (table.origin[:FIRST_LOOK], table.origin)
-    )
+    return all(are_distinct(column[rows]) for rows in (table.origin[:FIRST_LOOK], table.origin))
 
 
 def _identical(table: Table, n_rows: int | None, max_twins: float = np.inf) -> Ints | None:
     hashes = table.hashes()
-    if np.diff(np.sort(hashes)).all():
+    if are_distinct(hashes):
         return None
     _, codes, counts = np.unique(hashes, return_inverse=True, return_counts=True)
     examples = np.empty_like(counts)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from repset.arrays import Array, Floats, Ints, Mask
+from repset.counting import by_appearance
 from repset.runtime.compiling import kernel
 from repset.tables import Data
 from repset.tables.grouping import linked
@@ -17,7 +18,6 @@ from repset.tables.grouping import linked
 TOLERANCE = 0.03
 # Outweighs any difference in how full the parts are.
 MISSING_CLASS_COST = 1e9
-FEW_CODES = 4  # a pass for each is quicker than a sort
 
 
 def group_codes(data: Data, with_copies: bool = False) -> Ints | None:
@@ -27,22 +27,6 @@ def group_codes(data: Data, with_copies: bool = False) -> Ints | None:
         copies = np.unique(data.table.hashes(), return_inverse=True)[1]
         codes = copies if codes is None else linked(codes, copies)
     return None if codes is None else by_appearance(codes)
-
-
-def by_appearance(codes: Ints) -> Ints:
-    places, firsts = np.arange(len(codes)), np.full(codes.max() + 1, len(codes))
-    np.minimum.at(firsts, codes, places)
-    return (np.cumsum(firsts[codes] == places) - 1)[firsts[codes]]
-
-
-def members_of(codes: Ints) -> list[Ints]:
-    """The ascending positions of each code that occurs."""
-    counts = np.bincount(codes)
-    if len(counts) <= FEW_CODES:
-        return [np.flatnonzero(codes == code) for code in np.flatnonzero(counts)]
-    # NumPy sorts short integers by radix, in one or two passes.
-    order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
-    return np.split(order, np.cumsum(counts[counts > 0])[:-1])
 
 
 def main_classes(groups: Ints, labels: Ints, repeats: Ints | None = None) -> Ints:

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from repset.arrays import Ints
 from repset.errors import InputError, counted, listing, warn
 from repset.splitting.by_time import home_parts, parts_at, time_cuts
 from repset.splitting.copies import copy_codes
-from repset.splitting.drift import decides_class, drift_chance, says_little
+from repset.splitting.drift import decides_class, drift_chance, likeness, says_little
 from repset.splitting.partition import DEFAULT_SIZES
 from repset.tables import Data, Kind, Role, Table, target_of
 from repset.tables.grouping import as_groups, entity_codes, largest, linked
+from repset.tables.row_values import group_names
 from repset.tables.side_columns import SideColumn, side_columns
 from repset.tables.time import Gap, Time
 
@@ -118,7 +121,7 @@ def _with_groups(data: Data, leaks: list[Leak], entities: bool = True) -> Data:
     found: list[tuple[Ints, SideColumn | None]] = [
         (entity_codes(c.cells, table), c) for c in side_columns(table) if entities and c.is_entity
     ]
-    found.sort(key=lambda pair: -_likeness(data, pair[0]))
+    found.sort(key=lambda pair: -_leakiness(data, pair[0]))
     if "copies" not in data.settled and (copies := copy_codes(table)) is not None:
         found.append((copies, None))
     groups = given
@@ -157,18 +160,30 @@ def group_leak(rows: int, name: str | None, is_kept_whole: bool) -> Leak:
     return Leak("entity", (name,), rows, finding, f"Rows with the same ID {action}")
 
 
+def count_shared(name: str, train: Table, test: Table) -> int:
+    """How many test rows have a value in the column `name` that some training row has too."""
+    sides = [
+        group_names(column.cells)
+        for table in (test, train)
+        for column in side_columns(table)
+        if column.name == name
+    ]
+    if len(sides) != 2:
+        return 0
+    tested, trained = (side.cast(pa.large_string()) for side in sides)
+    return int(pc.is_in(tested, trained, skip_nulls=True).true_count)
+
+
 def _shared(codes: Ints) -> int:
     """The number of rows that are not alone in their group."""
     return int((np.bincount(codes)[codes] > 1).sum())
 
 
-def _likeness(data: Data, codes: Ints) -> float:
+def _leakiness(data: Data, codes: Ints) -> float:
     """How well other rows of its group foretell a row's target, and so how much would leak."""
     if data.target is None or data.target.values.ndim > 1:
         return float(codes.max())
-    centred = data.target.values - data.target.values.mean()
-    others = np.bincount(codes, centred) ** 2 - np.bincount(codes, centred**2)
-    return float((others / np.maximum(np.bincount(codes) - 1, 1)).sum())
+    return likeness(data.target.values - data.target.values.mean(), codes)
 
 
 def _with_time(data: Data, leaks: list[Leak]) -> Data:

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.counting import apportion
+from repset.counting import apportion, members_of
 from repset.neighbors import Search, SubsetTree, closest, evict, make_pool
 from repset.neighbors.collectors import Nearest, take
 from repset.parameters import Between, Seeded
@@ -17,7 +17,6 @@ from repset.runtime.compiling import kernel
 from repset.runtime.progress import progress
 from repset.space import Scale
 from repset.splitting.base import DesignedSplitter, Stratum
-from repset.splitting.groups import members_of
 from repset.tables import Data, TargetKind
 
 CELLS_PER_CALL = 256

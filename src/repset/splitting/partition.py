@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
 from repset.arrays import Ints
-from repset.counting import apportion, as_rows, size_value
+from repset.counting import apportion, are_distinct, as_rows, size_value
 from repset.errors import InputError, warn
 from repset.tables import Data
 
@@ -142,10 +143,18 @@ class Partition:
         """Each row's part, from 0, or `UNUSED`."""
         return part_numbers(self.picks, self.n_rows)
 
+    def record(self) -> pa.Table:
+        """Each row's part, and its turn in that part."""
+        turns = np.zeros_like(self.part_of)
+        for rows in self.picks:
+            turns[rows] = np.arange(1, len(rows) + 1)
+        parts, picks = named_parts(self.part_of, self.plan.names), pa.array(turns, mask=turns == 0)
+        return pa.table({"row": np.arange(self.n_rows), "part": parts, "pick": picks})
+
     def copies(self, data: Data) -> list[int]:
         """For each part, how many rows have a copy in the first part or, of folds, in another."""
         hashes = data.table.hashes()
-        if np.diff(np.sort(hashes)).all():
+        if are_distinct(hashes):
             return [0] * len(self.picks)
         codes = np.unique(hashes, return_inverse=True)[1]
         parts_with = np.zeros(len(codes), np.int64)
@@ -169,3 +178,8 @@ def part_numbers(picks: list[Ints], n_rows: int) -> Ints:
     for part, rows in enumerate(picks):
         numbers[rows] = part
     return numbers
+
+
+def named_parts(parts: Ints, names: Sequence[str]) -> pa.Array:
+    """Each row's part by its name, as a record gives it."""
+    return pa.array([*names, "unused"]).take(np.where(parts == UNUSED, len(names), parts))

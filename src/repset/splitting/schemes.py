@@ -7,12 +7,13 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 import numpy as np
 
 from repset.arrays import Ints
+from repset.counting import members_of
 from repset.errors import InputError, warn
 from repset.options import AS_FOUND, Names, ReadOptions
 from repset.parameters import Between, Count, Parameters, Seeded, generator
 from repset.splitting.base import Splitter, check_makes_folds, make_splitter, read_input, settle
 from repset.splitting.by_time import forward_folds
-from repset.splitting.groups import group_codes, members_of
+from repset.splitting.groups import group_codes
 from repset.splitting.holdout import holdout_plan
 from repset.splitting.leaks import guard, only_date
 from repset.splitting.partition import Plan

@@ -111,7 +111,7 @@ class FCNN(DistanceSampler):
         warn_of_conflicts(rows)
         subset, all_rows = Subset(rows), np.arange(len(rows))
         reasons = np.array(["mislabelled by the nearest kept row"] * len(rows), dtype=object)
-        joining = central_members(rows.space.vectors(rows.points), rows.labels)
+        joining = central_members(rows.vectors(), rows.labels)
         reasons[joining] = "the centre of its class"
         n_right = 0  # the most so far
         with progress("Condensing", len(rows)) as advance:

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Ints, Mask, blocks
 from repset.counting import copy_numbers
 from repset.neighbors import distance
 from repset.parameters import Between, Count
@@ -55,8 +55,7 @@ class IB3(Scanning, DistanceSampler):
         k, size = min(self.n_neighbors, len(rows)), 0
         chunk = max(1, CHUNK_WORK // (len(rows) * (1 + rows.values.shape[1])))
         with progress("Learning", len(rows)) as advance:
-            for start in range(0, len(rows), chunk):
-                span = slice(start, start + chunk)
+            for span in blocks(len(rows), chunk):
                 size = _learn(records, rows.points, k, stored, size, order[span], draws[span])
                 advance(len(order[span]))
         stored = stored[:size]

@@ -117,7 +117,7 @@ class ClusterCenters(Prototyper, UnderSampler, Seeded, DistanceSampler):
                 f"{rows.counts[label]:,} rows, and class {rows.name(label)!r} needs "
                 f"{sizes[label]:,}. Use maxdiff to select, or knn-und-random to balance."
             )
-        vectors = rows.space.vectors(rows.points)
+        vectors = rows.vectors()
         by_class = [
             k_means(vectors[rows.of_class(label)], sizes[label], rows.rng, self.n_jobs)
             if sizes[label] < rows.counts[label]
@@ -186,7 +186,7 @@ class Maxdiff(Prototyper):
 
     def _choose(self, rows: Rows) -> Choice:
         sizes = sizes_to_keep(self.keep, rows.counts)
-        vectors = rows.space.vectors(rows.points)
+        vectors = rows.vectors()
         with progress("Cutting", int(sizes.sum()) - len(rows.classes)) as advance:
             by_class = [
                 self._leaves(vectors[rows.of_class(label)], sizes[label], advance)

@@ -42,7 +42,7 @@ class NSB(Prototyper, Seeded, DistanceSampler):
     variance: Annotated[float, Between(0, 1e12)] = 0.1
 
     def _choose(self, rows: Rows) -> Choice:
-        vectors = rows.space.vectors(rows.points)
+        vectors = rows.vectors()
         vectors = vectors - vectors.mean(axis=0)
         total = float(vectors.var(axis=0).sum())
         by_class = []
