@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from repset.runtime.threads import in_chunks
+from repset.runtime.threads import in_chunks, meanwhile
 
 
 def starts(total=40, threads=2):
@@ -22,6 +22,14 @@ def meet():
 def test_nested_chunks_come_once_each_and_in_order(threads):
     found = in_chunks(lambda chunk: starts(chunk.stop, threads), 30, 1, threads, "Nesting")
     assert list(found) == [list(range(stop)) for stop in range(1, 31)]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_task_offered_from_a_busy_pool_still_runs(threads):
+    def offer(chunk):
+        return meanwhile(lambda: chunk.start, threads)()
+
+    assert list(in_chunks(offer, 20, 1, 2, "Offering")) == list(range(20))
 
 
 def test_an_error_ends_the_work_and_leaves_the_pool_usable():

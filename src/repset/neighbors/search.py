@@ -1,7 +1,7 @@
 """Queries for the nearest rows, and for the rows within a radius."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import partial
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from repset.neighbors.group import GROUP, Group, Queries
 from repset.neighbors.sketch import sketcher_for
 from repset.neighbors.tree import KDTree, build_tree, near_together
 from repset.neighbors.walk import walk
-from repset.runtime.threads import in_chunks, thread_count
+from repset.runtime.threads import in_chunks, meanwhile, thread_count
 from repset.space import Points, Space
 from repset.space.points import first_copies
 from repset.tables.table import as_positions
@@ -30,6 +30,7 @@ MIN_CHUNK_WORK = 30_000_000
 CHUNKS_PER_THREAD = 8
 # From this length of sketch on, a tile costs enough to be used for both of its sides.
 BOTH_SIDES_FROM_WORDS = 12
+OVERLAP_FROM_ROWS = 20_000
 
 
 class Neighbors(NamedTuple):
@@ -70,7 +71,11 @@ class Search:
     def __init__(self, space: Space, n_jobs: int | None = None) -> None:
         self.points, self.n_rows = space.points, space.points.n_rows
         self.threads = thread_count(n_jobs)
+        threads = self.threads if self.n_rows >= OVERLAP_FROM_ROWS else 1
+        find_copies = meanwhile(partial(first_copies, self.points), threads)
         self._sketcher = sketcher_for(space, self.threads)
+        # For each row, the first at the very same point. None if no two rows coincide.
+        self.first_copies = find_copies()
         self.sketch = self._sketcher.own
         self._trees: list[tuple[Ints, KDTree]] = []
 
@@ -180,11 +185,6 @@ class Search:
 
     def size(self, rows: Of) -> int:
         return rows.n_rows if isinstance(rows, Points) else len(self.positions(rows))
-
-    @cached_property
-    def first_copies(self) -> Ints | None:
-        """For each row, the first at the very same point. None if no two rows coincide."""
-        return first_copies(self.points)
 
     def copy_counts(self, among: Among = None) -> Ints:
         """For each row, how many rows of `among` lie at its point, itself included."""

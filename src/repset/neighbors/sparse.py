@@ -64,6 +64,7 @@ class SparseSearch(Search):
         self._points, self._make_dense = space.points, dense
         self.n_rows, self.threads = space.points.n_rows, thread_count(n_jobs)
         self._squares = squared_lengths(self._points.coordinates)
+        self.first_copies = first_copies(self._points)
         self._indexes: list[tuple[Side, Lines]] = []
 
     @property
@@ -76,10 +77,6 @@ class SparseSearch(Search):
 
     def points_of(self, rows: Ints) -> Points:
         return self._points.take(rows)
-
-    @cached_property
-    def first_copies(self) -> Ints | None:
-        return first_copies(self._points)
 
     def sweep(
         self,

@@ -102,6 +102,12 @@ def _on_threads(
             future.cancel()
 
 
+def meanwhile(task: Callable[[], Result], threads: int) -> Callable[[], Result]:
+    """Offer `task` to another thread. Call what this returns, once, for its result."""
+    future = _pool(threads - 1, os.getpid()).submit(task) if threads > 1 else None
+    return lambda: task() if future is None or future.cancel() else future.result()
+
+
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Kept, as starting threads takes as long as a short step. A forked process gets its own."""
