@@ -75,7 +75,9 @@ def read_file(
         if path.is_file() and path.stat().st_size == 0:
             raise InputError("It is empty. Save or export it again.")
         table: TableFile = _format(path).read(path, options, named)
-        _check_shape(table.cells)
+        limits.check_columns(table.cells.num_columns)
+        if table.cells.num_rows == 0:
+            raise InputError("It has column names but no rows. Check that it was saved whole.")
     except InputError as error:
         raise InputError(f"Cannot read {path}. {error}") from None
     except OSError as error:
@@ -131,12 +133,6 @@ def _unknown_format() -> InputError:
     return InputError(
         f"Its extension names no known format. Use one of {plain}; text formats may add .gz."
     )
-
-
-def _check_shape(cells: pa.Table) -> None:
-    limits.check_columns(cells.num_columns)
-    if cells.num_rows == 0:
-        raise InputError("It has column names but no rows. Check that it was saved whole.")
 
 
 def _widened(cells: pa.Table) -> pa.Table:
