@@ -2,6 +2,9 @@ from . import distributed as distributed
 from .auditing.audit import Audit as Audit
 from .auditing.audit import audit as audit
 from .balancing.batches import BalancedBatchSampler as BalancedBatchSampler
+from .balancing.cleaning import NCL as NCL
+from .balancing.cleaning import OneSidedSelection as OneSidedSelection
+from .balancing.cleaning import TomekLinks as TomekLinks
 from .balancing.ebus import EBUS as EBUS
 from .balancing.genetic_oversampling import GeneticOverSampler as GeneticOverSampler
 from .balancing.guided_under import GuidedUnderSampler as GuidedUnderSampler
@@ -9,7 +12,6 @@ from .balancing.instance_hardness import InstanceHardnessThreshold as InstanceHa
 from .balancing.kmeans_smote import KMeansSMOTE as KMeansSMOTE
 from .balancing.knn_und import KNNUnd as KNNUnd
 from .balancing.knn_und import KNNUndRandom as KNNUndRandom
-from .balancing.ncl import NCL as NCL
 from .balancing.near_miss import NearMiss as NearMiss
 from .balancing.random import RandomOverSampler as RandomOverSampler
 from .balancing.random import RandomUnderSampler as RandomUnderSampler
@@ -21,8 +23,6 @@ from .balancing.smote_cleaning import SMOTETomek as SMOTETomek
 from .balancing.smote_targets import MLSMOTE as MLSMOTE
 from .balancing.smote_targets import SMOTER as SMOTER
 from .balancing.svm_smote import SVMSMOTE as SVMSMOTE
-from .balancing.tomek import OneSidedSelection as OneSidedSelection
-from .balancing.tomek import TomekLinks as TomekLinks
 from .catalog import make as make
 from .classifiers.c45 import C45Classifier as C45Classifier
 from .classifiers.knn import KNNClassifier as KNNClassifier
@@ -85,14 +85,14 @@ from .selection.filters import OSC as OSC
 from .selection.filters import POCNN as POCNN
 from .selection.filters import POP as POP
 from .selection.filters import PSR as PSR
+from .selection.gcm import GCM as GCM
 from .selection.guided.cut import GuidedCut as GuidedCut
 from .selection.local_sets import ICF as ICF
 from .selection.local_sets import LSBo as LSBo
 from .selection.local_sets import LSSm as LSSm
-from .selection.prototypes.centers import ClusterCenters as ClusterCenters
-from .selection.prototypes.centers import Maxdiff as Maxdiff
-from .selection.prototypes.gcm import GCM as GCM
-from .selection.prototypes.nsb import NSB as NSB
+from .selection.nsb import NSB as NSB
+from .selection.prototypes import ClusterCenters as ClusterCenters
+from .selection.prototypes import Maxdiff as Maxdiff
 from .selection.random_cut import RandomCut as RandomCut
 from .selection.representative import Representative as Representative
 from .selection.searches import RMHC as RMHC

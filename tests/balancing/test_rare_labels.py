@@ -24,7 +24,7 @@ LEVEL = COUNTS.max() / RATIOS.mean()
 def test_mlsmote_makes_a_row_from_each_row_of_a_rare_label(labeling, votes):
     sampler = MLSMOTE(labeling=labeling, scale=None, random_state=0)
     new_X, new_Y = (part[len(X) :] for part in sampler.fit_resample(X, Y))
-    bases, partners = sampler.choice_.made.parents.T
+    bases, partners = sampler.choice_.synthetic.parents.T
     labels = np.repeat(np.flatnonzero(RARE), COUNTS[RARE])
     assert sorted(zip(labels, bases, strict=True)) == [
         (label, row) for label, row in np.argwhere(Y.T * RARE[:, None])

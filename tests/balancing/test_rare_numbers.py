@@ -71,7 +71,7 @@ def test_the_rare_values_can_be_named(settings, is_rare):
     for make in (SMOTER, RandomOverSampler):
         sampler = make(random_state=0, **settings).fit(X, y)
         assert sampler.sampling_strategy_ == {"rare": len(y) - 2 * is_rare.sum()}
-        assert is_rare[sampler.choice_.made.parents[:, 0]].all()
+        assert is_rare[sampler.choice_.synthetic.parents[:, 0]].all()
 
 
 def test_numbers_that_could_be_classes_stay_classes_unless_a_range_is_named():

@@ -204,7 +204,7 @@ def test_draws_are_exact_and_ignore_the_partitioning(table, method):
 
 
 def test_smote_adds_rows_that_ignore_the_partitioning(table, monkeypatch):
-    monkeypatch.setattr("repset.distributed.smote.BLOCK_ROWS", 300)
+    monkeypatch.setattr("repset.distributed.methods.BLOCK_ROWS", 300)
     result = resample(SMOTE(random_state=0), in_parts(table, 300), "class").compute()
     real, made = result.iloc[:N_ROWS], result.iloc[N_ROWS:]
     assert_frame_equal(real, table.astype({"id": "Int64"}), check_index_type=False)

@@ -72,7 +72,7 @@ def test_smote_on_noise_scores_only_real_rows_that_are_no_parents(monkeypatch):
 
     def watched(self, data):
         result = resample(self, data)
-        parents.append(data.table.origin[self.choice_.made.parents])
+        parents.append(data.table.origin[self.choice_.synthetic.parents])
         return result
 
     monkeypatch.setattr(repset.SMOTE, "resample", watched)

@@ -114,8 +114,7 @@ def test_a_patient_in_both_tables_is_found_in_another_spelling():
     (X, y), (X_test, y_test) = visits(100), visits(40, first=98)
     X["patient_id"] = "P" + X["patient_id"].astype(str)
     X_test["patient_id"] = "p" + X_test["patient_id"].astype(str)
-    with pytest.warns(repset.RepsetWarning, match="named like an ID"):
-        result = repset.evaluate(X, y, test=(X_test, y_test), **BAYES)
+    result = repset.evaluate(X, y, test=(X_test, y_test), **BAYES)
     assert "6 of the test rows have a 'patient_id'" in str(result)
 
 

@@ -23,7 +23,7 @@ class Midpoint(Sampler):
         members = rows.of_class(rows.classes[-1])
         parents = members[np.argsort(rows.values[members, 0])[[[0, -1]]]].reshape(1, 2)
         return Choice(
-            np.arange(len(rows)), made=Synthetic(rows.values[parents].mean(1), parents, "mid")
+            np.arange(len(rows)), synthetic=Synthetic(rows.values[parents].mean(1), parents, "mid")
         )
 
 

@@ -116,7 +116,7 @@ def test_roles_are_decided_once_and_further_wishes_apply_on_top():
     again = read_table(part, ReadOptions(categorical="size", ignore="c"))
     assert again.features[1].kind is Kind.CATEGORY
     assert_array_equal(again.values, [[0, 0], [1, 0], [2, 2]])
-    assert again.made.tolist() == [False, False, True]
+    assert again.is_synthetic.tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize("name", ["zip", "Postal Code", "billing_zipcode", "PLZ", "StoreID"])

@@ -67,7 +67,7 @@ def test_frames_read_alike_and_come_back_in_their_type(mixed, container):
     new = [[1.25, 104.6, 0, 0, 0.2, day + 4.4 * 86400], [np.nan, 300, np.nan, 1, 1, np.nan]]
     grown = table.take([0, 2]).append(new, like=[0, 0])
     assert grown.origin.tolist() == [0, 2, 0, 0]
-    assert grown.made.tolist() == [False, False, True, True]
+    assert grown.is_synthetic.tolist() == [False, False, True, True]
     native = grown.to_native()
     assert type(native) is type(X)
     assert_array_equal(table.read_like(native).values, grown.values)

@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from repset.auditing import Finding
 from repset.auditing.columns import entities_and_time, find_giveaways
 from repset.auditing.copies import find_copies
-from repset.auditing.finding import Finding
 from repset.auditing.labels import DoubtfulLabels, doubtful_labels
 from repset.errors import InputError, and_joined, counted
 from repset.options import DecimalMark, Names, ReadOptions

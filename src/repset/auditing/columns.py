@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
-from repset.auditing.finding import Finding, option
+from repset.auditing import Finding, option
 from repset.counting import rank_bands
 from repset.crossval.folds import make_folds, n_units
 from repset.splitting.leaks import Guarded, count_shared

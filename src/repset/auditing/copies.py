@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from repset.arrays import Floats, Ints, Mask
-from repset.auditing.finding import MAX_EXAMPLES, Finding, option
+from repset.auditing import MAX_EXAMPLES, Finding, option
 from repset.errors import counted, listing
 from repset.neighbors import Search
 from repset.neighbors.sparse import search_for

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from repset.arrays import Array, Floats, Ints
+from repset.auditing import Finding
 from repset.auditing.copies import share_in_natural_conflicts, usual_search
-from repset.auditing.finding import Finding
 from repset.errors import counted, listing
 from repset.neighbors import Search
 from repset.selection.wrong_labels.scores import LabelScores, score_labels
@@ -36,7 +36,7 @@ class DoubtfulLabels:
     given: Array
     suggested: Array
     data: Data = field(repr=False)
-    judgement: LabelScores = field(repr=False)
+    label_scores: LabelScores = field(repr=False)
 
     def __repr__(self) -> str:
         return f"<DoubtfulLabels: {len(self.rows):,} of {len(self.scores):,} rows listed>"
@@ -54,7 +54,7 @@ class DoubtfulLabels:
         found = np.full((len(rows), N_SIMILAR), -1)
         is_trusted = np.ones(len(table), bool)
         is_trusted[self.rows[: self.n_wrong]] = False
-        wanted = np.zeros(len(rows)) if target.is_numeric else self.judgement.suggested[rows]
+        wanted = np.zeros(len(rows)) if target.is_numeric else self.label_scores.suggested[rows]
         for label in np.unique(wanted):
             among = is_trusted & (target.is_numeric | (target.values == label))
             queries = wanted == label
@@ -96,14 +96,14 @@ class DoubtfulLabels:
 
     def notes(self) -> list[str]:
         """Sentences on the rows that the models dispute, but that are not listed."""
-        notes, n_overlapping = [], self.judgement.n_disputed - self.n_wrong
+        notes, n_overlapping = [], self.label_scores.n_disputed - self.n_wrong
         if n_overlapping >= max(MIN_OVERLAP * len(self.scores), 1):
             rows = "further rows" if self.n_wrong else "rows"
             notes.append(
                 f"The models would give another class to {n_overlapping:,} {rows}, but are not "
                 "sure of those. There the classes merely overlap, which is no sign of wrong labels."
             )
-        if len(spared := self.judgement.spared):
+        if len(spared := self.label_scores.spared):
             notes.append(
                 f"No row of class {listing(self.target.classes[spared].tolist())} is doubted: the "
                 "models recognise too few of its rows to say that one does not belong."

@@ -125,12 +125,12 @@ def plain_segments(rows: Rows, label: int, k: int, count: int, because: str = ""
 
 def interpolate(rows: Rows, segments: Segments) -> Synthetic:
     between = _sparse_values if rows.data.table.is_plainly_sparse else _values
-    made = Synthetic(
+    synthetic = Synthetic(
         between(rows, segments), np.c_[segments.bases, segments.partners], segments.why
     )
     if (alone := segments.bases == segments.partners).any():
-        return made._replace(why=np.where(alone, ALONE_IN_GROUP, made.reasons))
-    return made
+        return synthetic._replace(why=np.where(alone, ALONE_IN_GROUP, synthetic.reasons))
+    return synthetic
 
 
 def _sparse_values(rows: Rows, segments: Segments) -> Any:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from repset.balancing.cleaning import TomekLinks
 from repset.balancing.smote import SMOTE
-from repset.balancing.tomek import TomekLinks
 from repset.parameters import Count, DistanceParameters, Seeded
 from repset.sampler import Choice, OverSampler, Sampler
 from repset.sampler.chain import Sequential
@@ -41,11 +41,11 @@ class CleanedSMOTE(Seeded, OverSampler, DistanceParameters, Sequential):
     def _decide(self, data: Data) -> Choice:
         choice = super()._decide(data)
         self.sampling_strategy_ = self.steps_[0].sampling_strategy_
-        made = sum(self.sampling_strategy_.values())
-        made_left = len(choice.made.parents) if choice.made else 0
+        n_added = sum(self.sampling_strategy_.values())
+        n_left = len(choice.synthetic.parents) if choice.synthetic else 0
         note = (
-            f"SMOTE made {made:,} rows, to reach the sizes asked for. Cleaning then removed "
-            f"{made - made_left:,} of those and {len(data) - len(choice.kept):,} real rows."
+            f"SMOTE made {n_added:,} rows, to reach the sizes asked for. Cleaning then removed "
+            f"{n_added - n_left:,} of those and {len(data) - len(choice.kept):,} real rows."
         )
         return replace(choice, details={}, notes=(*choice.notes, note))
 

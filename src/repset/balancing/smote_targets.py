@@ -13,7 +13,7 @@ from repset.balancing.interpolation import (
     neighborhoods_within,
     warn_of_copies,
 )
-from repset.balancing.rare_labels import label_ratio, shortfalls
+from repset.balancing.random import label_ratio, shortfalls
 from repset.counting import apportion
 from repset.errors import InputError, listing, warn
 from repset.parameters import Count, Seeded

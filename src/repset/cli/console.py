@@ -10,10 +10,11 @@ from typing import Any
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
 
 from repset.errors import FOR_DEVELOPERS, RepsetWarning
-from repset.report.document import Document
-from repset.report.terminal import plain, show
+from repset.report.document import Document, Grid, Picture, cell_text, visible
 from repset.runtime.progress import Advance, progress_display
 
 QUIET_SECONDS = 0.5
@@ -84,3 +85,37 @@ class _Bars:
             bars.remove_task(task)
             if not bars.tasks and bars.live.is_started:
                 bars.stop()
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text in which neither markup nor a control character has any effect."""
+    return Text(visible(text), style)
+
+
+def show(document: Document, console: Console) -> None:
+    console.print(plain(document.lead, "bold"), soft_wrap=True)
+    for paragraph in document.explanation:
+        console.print(plain(paragraph), soft_wrap=True)
+    previous = None
+    for block in document.blocks:
+        if isinstance(block, Picture):
+            continue
+        if not (isinstance(block, str) and isinstance(previous, str)):
+            console.print()
+        if isinstance(block, Grid):
+            if block.title:
+                console.print(plain(block.title, "bold"), soft_wrap=True)
+            console.print(_table(block))
+        else:
+            console.print(plain(block), soft_wrap=True)
+        previous = block
+
+
+def _table(grid: Grid) -> Table:
+    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+    for place, name in enumerate(grid.header):
+        numeric = any(not isinstance(row[place], str) for row in grid.rows)
+        table.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
+    for row in grid.rows:
+        table.add_row(*(plain(cell_text(cell)) for cell in row))
+    return table

@@ -49,11 +49,11 @@ class Energy:
 
 
 def split_percentile(
-    data: Data, parts: Sequence[Ints], seed: int | None = 0, most_rows: int | None = None
+    data: Data, parts: Sequence[Ints], seed: int | None = 0, max_rows: int | None = None
 ) -> Energy:
     """Rank a split, given as positions in `data`, on its range-scaled columns and its target.
 
-    A split that matched no rows may be judged on a sample of `most_rows`.
+    A split that matched no rows may be judged on a sample of `max_rows`.
     """
     part_of = np.full(len(data), -1)
     for number, rows in enumerate(part for part in parts if len(part)):
@@ -61,11 +61,11 @@ def split_percentile(
     order = data.canonical_order()
     order = order[part_of[order] >= 0]
     note = ""
-    if most_rows is not None and len(order) > most_rows:
+    if max_rows is not None and len(order) > max_rows:
         # The canonical order is a random one. The first row of each part keeps it from vanishing.
         firsts = order[np.unique(part_of[order], return_index=True)[1]]
-        order = np.r_[firsts, order[:most_rows][~np.isin(order[:most_rows], firsts)]]
-        note = f"The energy distance is estimated from a sample of {most_rows:,} rows."
+        order = np.r_[firsts, order[:max_rows][~np.isin(order[:max_rows], firsts)]]
+        note = f"The energy distance is estimated from a sample of {max_rows:,} rows."
     data = data.take(order)
     space = Space(with_target_column(data))
 

@@ -4,8 +4,8 @@ A partition is a piece of the table that one worker holds at a time. A part is a
 
 1. `frames` and `folders` turn a Dask data frame, or Parquet files, into `partitions`.
 2. `rows` gives a method the classes and, if it asks, the `survey` of the columns and the points.
-3. `methods` finds a sampler's partitioned form: `guided`, `overlap` over `regions`, `draws` or
-   `smote`. `shards` runs any other. Each gives one of the `results`.
+3. `methods` has each sampler's partitioned form, by `guided`, `overlap` over `regions`, or `draws`.
+   `shards` runs any other. Each gives one of the `results`.
 4. `splits` deals the rows by the `constraints` that it finds: `groups`, and a time.
 5. `frames` and `writing` take the chosen rows from the original partitions.
 """

@@ -20,7 +20,7 @@ from repset.distributed.tasks import Task, count_equal, each, fetch, keep, share
 from repset.errors import InputError, unnumbered_rows, warn
 from repset.options import Names
 from repset.splitting import Splitter
-from repset.splitting.base import settle
+from repset.splitting.base import guard_split
 from repset.splitting.copies import copy_codes
 from repset.splitting.leaks import Leak, group_leak, is_named_like_time, may_join, time_leak
 from repset.tables import Column, Data, Kind, Role, Table, TargetKind
@@ -78,7 +78,7 @@ def find_constraints(
     seeks_groups = request.guards and not is_declined(request.groups)
     copies = _copies(rows, sample) if seeks_groups and request.group_copies is None else None
     method = None if request.guards else splitter
-    found = settle(sample if copies else sample.settling("copies"), method, request.gap)
+    found = guard_split(sample if copies else sample.settling("copies"), method, request.gap)
 
     groups = _named_groups(rows, names)
     for name in _entities(rows, sample, found.leaks) if seeks_groups else ():

@@ -14,7 +14,9 @@ from repset.tables.hashing import mix
 ROUNDS = 12
 
 
-def deal(labels: list[Task], tally: Ints, quotas: Ints, rng: np.random.Generator) -> list[Task]:
+def deal_quotas(
+    labels: list[Task], tally: Ints, quotas: Ints, rng: np.random.Generator
+) -> list[Task]:
     """Each row's part, or -1 for a row that is left over or has the label -1.
 
     `tally` is partitions × classes, and `quotas` is classes × parts.
@@ -27,7 +29,7 @@ def deal(labels: list[Task], tally: Ints, quotas: Ints, rng: np.random.Generator
 def draw(labels: list[Task], tally: Ints, sizes: Ints, rng: np.random.Generator) -> list[Task]:
     """For each partition, the positions of its share of so many random rows of each class.
 
-    Unlike `deal`, this works only on the rows that it draws.
+    Unlike `deal_quotas`, this works only on the rows that it draws.
     """
     keys = rng.integers(2**64, size=(len(sizes), ROUNDS), dtype=np.uint64)
     befores = tally.cumsum(axis=0) - tally

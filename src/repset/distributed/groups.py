@@ -97,20 +97,20 @@ def by_group(keys: list[Task], values: list[Task], answer: Callable[[Bucket], Ar
     return keep(each(_for_rows, pairs, answers, n_buckets))
 
 
-class _Pairs(NamedTuple):
+class _GroupValues(NamedTuple):
     keys: Hashes
     values: Array
     repeats: Ints
     places: Ints  # of each entry that they were made from
 
 
-def _distinct(keys: Hashes, values: Array, repeats: Ints | None = None) -> _Pairs:
+def _distinct(keys: Hashes, values: Array, repeats: Ints | None = None) -> _GroupValues:
     order = np.lexsort((values, keys))
     keys, values, is_new = keys[order], values[order], np.ones(len(order), bool)
     is_new[1:] = (keys[1:] != keys[:-1]) | (values[1:] != values[:-1])
     places = np.empty(len(order), np.int32)
     places[order] = np.cumsum(is_new) - 1
-    return _Pairs(
+    return _GroupValues(
         keys[is_new], values[is_new], np.bincount(places, repeats).astype(np.int64), places
     )
 
@@ -120,7 +120,7 @@ def _buckets(keys: Hashes, n_buckets: int) -> Ints:
     return (keys % n_buckets).astype(np.int64)
 
 
-def _to_buckets(pairs: _Pairs, sender: int, n_buckets: int) -> list[Piece]:
+def _to_buckets(pairs: _GroupValues, sender: int, n_buckets: int) -> list[Piece]:
     buckets = _buckets(pairs.keys, n_buckets)
     return pieces(buckets, sender, lambda own: [column[own] for column in pairs[:3]])
 
@@ -135,7 +135,7 @@ def _answer(received: list[Piece], number: int, answer: Callable[[Bucket], Array
     return [Piece(p.sender, number, answers[own]) for p, own in zip(received, places, strict=True)]
 
 
-def _for_rows(pairs: _Pairs, received: list[Piece], n_buckets: int) -> Array:
+def _for_rows(pairs: _GroupValues, received: list[Piece], n_buckets: int) -> Array:
     if not received:
         return pairs.values
     in_order = np.concatenate([piece.content for piece in received])

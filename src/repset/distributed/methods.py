@@ -1,38 +1,59 @@
 """The partitioned form of each sampler that has one, found by the sampler's name."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
 from typing import Any, cast
 
 import numpy as np
+from dask.sizeof import sizeof
 
 from repset.arrays import Array, Ints
+from repset.balancing.interpolation import (
+    BETWEEN_NEIGHBORS,
+    draw_segments,
+    interpolate,
+    neighborhoods_of,
+    refuse_lone_rows,
+    usable_k,
+)
 from repset.balancing.knn_und import OverlapSampler
 from repset.balancing.random import RandomUnderSampler
 from repset.balancing.smote import SMOTE
-from repset.distributed.draws import deal
+from repset.counting import apportion
+from repset.distributed.draws import deal_quotas
 from repset.distributed.guided import choose_guided
 from repset.distributed.overlap import PartitionedOverlap
+from repset.distributed.partitions import container_of, rows_marked
 from repset.distributed.regions import Regions
-from repset.distributed.results import PartitionedChoice, records_of
-from repset.distributed.rows import NEEDS_TARGET, PartitionedRows, target_kinds
+from repset.distributed.results import PartitionedChoice, SyntheticBlock, SyntheticRows, records_of
+from repset.distributed.rows import (
+    NEEDS_TARGET,
+    PartitionedRows,
+    Reading,
+    as_whole_table,
+    encode,
+    kinds_on_partitions,
+)
 from repset.distributed.shards import Sharded, choose_in_shards
-from repset.distributed.smote import synthetic_blocks
-from repset.distributed.tasks import Task, each, keep
+from repset.distributed.tasks import Task, each, fetch, keep, shared, task
 from repset.errors import InputError, listing
 from repset.parameters import DistanceParameters, generator, parts_of
 from repset.registry import check_runs_on_partitions
-from repset.sampler import Sampler
+from repset.sampler import Choice, Rows, Sampler
 from repset.sampler.base import check_classes
 from repset.sampler.choice import NOT_DRAWN
 from repset.selection.random_cut import RandomCut
 from repset.selection.size import sizes_to_keep
+from repset.space import Space
 from repset.space.space import OWN_SCALE
-from repset.tables import TargetKind
+from repset.tables import Data, TargetKind
 
 # These need no more of a table than its extremes and some sums.
 METRICS = ("euclidean", "manhattan", "cosine", "heom", "gower")
 SCALES = ("range", None)
+
+BLOCK_ROWS = 20_000
+MAX_CLASS_BYTES = 500_000_000
 
 
 def unwrapped(method: Any) -> Any:
@@ -70,9 +91,9 @@ def _check_distances(method: Any) -> None:
 
 def choose(method: Sampler | Sharded, rows: PartitionedRows) -> PartitionedChoice:
     sampler = unwrapped(method)
-    if rows.target_name is None and TargetKind.NONE not in target_kinds(sampler):
+    if rows.target_name is None and TargetKind.NONE not in kinds_on_partitions(sampler):
         raise InputError(NEEDS_TARGET)
-    if target_kinds(sampler) is TargetKind.CLASSES:
+    if kinds_on_partitions(sampler) is TargetKind.CLASSES:
         check_classes(rows)
     form = choose_in_shards if isinstance(method, Sharded) else SAMPLER_FORMS[sampler.name]
     choice = form(cast(Any, method), rows)
@@ -118,12 +139,86 @@ def _at_random(sampler: Sampler, rows: PartitionedRows, sizes: Ints) -> Partitio
 
 
 def _drawn(sampler: Any, labels: list[Task], tally: Ints, sizes: Ints) -> list[Task]:
-    return deal(labels, tally, sizes[:, None], generator(sampler.random_state))
+    return deal_quotas(labels, tally, sizes[:, None], generator(sampler.random_state))
 
 
 def _smote(sampler: SMOTE, rows: PartitionedRows) -> PartitionedChoice:
-    records, blocks = records_of(rows.partitions, rows.labels), synthetic_blocks(sampler, rows)
+    records, blocks = records_of(rows.partitions, rows.labels), _synthetic_blocks(sampler, rows)
     return PartitionedChoice(rows.labels, records, rows.counts, list(blocks))
+
+
+class ClassRows(Rows):
+    """The rows of one class, with the distance of the whole table."""
+
+    def __init__(self, data: Data, whole: Space, seed: int) -> None:
+        super().__init__(data, SMOTE(random_state=seed, n_jobs=1))
+        self._whole = whole
+
+    @cached_property
+    def space(self) -> Space:
+        return self._whole.holding(encode(self._whole, self.values))
+
+
+def _synthetic_blocks(sampler: SMOTE, rows: PartitionedRows) -> Iterator[SyntheticBlock]:
+    """Every worker gets the class that grows, and makes blocks of its synthetic rows."""
+    additions = sampler._additions(rows, dense=False)
+    refuse_lone_rows(rows, additions, sampler.name)
+    if not additions:
+        return
+    reading, space = shared(rows.reading), rows.fit_space(rows.values())
+    rng, firsts = generator(sampler.random_state), rows.partitions.firsts
+    for label, count in additions.items():
+        members, k = _whole_class(rows, label), usable_k(rows, label, sampler.k_neighbors)
+        ids = task(np.concatenate, each(_ids, rows.labels, label, firsts))
+        for bases, n_rows in _blocks(int(rows.counts[label]), count):
+            seed = int(rng.integers(2**63))
+            synthetic = task(_make_block, members, ids, reading, space, bases, k, n_rows, seed)
+            counts = n_rows * (np.arange(len(rows.counts)) == label)
+            yield SyntheticBlock(synthetic.rows, synthetic.record, counts)
+
+
+def _blocks(n_members: int, count: int) -> Iterator[tuple[slice, int]]:
+    """Runs of a class's rows, each with the number of synthetic rows that start from it."""
+    n_runs = min(n_members, count // BLOCK_ROWS + 1)
+    edges = np.arange(n_runs + 1) * n_members // n_runs
+    for run, share in enumerate(apportion(count, np.diff(edges)).tolist()):
+        # A share is only too large for one block where it all falls to one row.
+        for start in range(0, share, 2 * BLOCK_ROWS):
+            yield slice(int(edges[run]), int(edges[run + 1])), min(2 * BLOCK_ROWS, share - start)
+
+
+def _whole_class(rows: PartitionedRows, label: int) -> Task:
+    pieces = keep(rows.partitions.map(rows_marked, rows.labels, label))
+    size = sum(fetch(each(sizeof, pieces), "Gathering a class"))
+    if size > MAX_CLASS_BYTES:
+        raise InputError(
+            f"smote gives every worker the class that grows, and class {rows.name(label)!r} takes "
+            f"{size / 1e6:,.0f} MB, over the limit of {MAX_CLASS_BYTES / 1e6:,.0f}. "
+            "A class of that size needs no synthetic rows: use knn-und-random or random-under."
+        )
+    filled = [pieces[at] for at in np.flatnonzero(rows.tally[:, label])]
+    return keep([task(as_whole_table, filled, shared(rows.schema))])[0]
+
+
+def _ids(labels: Ints, label: int, first: int) -> Ints:
+    return first + np.flatnonzero(labels == label)
+
+
+def _make_block(
+    members: Any,
+    ids: Ints,
+    reading: Reading,
+    space: Space,
+    bases: slice,
+    k: int,
+    count: int,
+    seed: int,
+) -> SyntheticRows:
+    rows = ClassRows(reading.data(container_of(members), None), space, seed)
+    everyone = np.arange(len(rows))
+    neighborhoods = neighborhoods_of(rows, k, everyone[bases], everyone)
+    synthetic = interpolate(rows, draw_segments(rows, neighborhoods, count, BETWEEN_NEIGHBORS))
+    return SyntheticRows.of(Choice(everyone[:0], synthetic=synthetic), rows.data, ids[rows.order])
 
 
 SAMPLER_FORMS: dict[str, Callable[[Any, PartitionedRows], PartitionedChoice]] = {

@@ -80,7 +80,7 @@ class SyntheticRows(NamedTuple):
     @classmethod
     def of(cls, choice: Choice, data: Data, ids: Ints) -> "SyntheticRows":
         """`ids` are those of the rows of `data`."""
-        only_new = Choice(np.arange(0), made=choice.made, weights=choice.weights)
+        only_new = Choice(np.arange(0), synthetic=choice.synthetic, weights=choice.weights)
         result = only_new.apply(data)
         rows = result.table.to_native()
         for column in data.table.schema.with_role(Role.WEIGHT):

@@ -88,7 +88,7 @@ class PartitionedRows(ClassCounts):
         self.known_target: Target | None = None
         self.target_name: str | None = None
         self.target_values: list[Task] | None = None
-        accepted = target_kinds(method)
+        accepted = kinds_on_partitions(method)
         if not len(self):
             raise InputError("The table has no rows.")
         if target is not None:
@@ -230,7 +230,7 @@ class Reading(NamedTuple):
         return Data(table, target_with(target, target_values), weights)
 
 
-def target_kinds(method: object) -> TargetKind:
+def kinds_on_partitions(method: object) -> TargetKind:
     """Those that a method takes on partitions: one column, and only classes for balancing."""
     kinds = getattr(method, "target_kinds", TargetKind.ANY)
     return TargetKind.CLASSES if TargetKind.CLASSES_FIRST in kinds else kinds & TargetKind.ANY

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from repset.arrays import Array, Floats, Ints
 from repset.counting import apportion
-from repset.distributed.draws import deal
+from repset.distributed.draws import deal_quotas
 from repset.distributed.partitions import container_of
 from repset.distributed.results import (
     PartitionedChoice,
@@ -53,8 +53,8 @@ class Sharded(Seeded):
 class ShardResult(NamedTuple):
     """What the client needs to know of one shard's result."""
 
-    kept: Ints  # by class, like `made`
-    made: Ints
+    kept: Ints  # by class, like `synthetic`
+    synthetic: Ints
     has_weights: bool
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
@@ -66,7 +66,7 @@ class Shard(NamedTuple):
     ids: Ints
     choice: Choice
     kept: pa.Table  # the ids and the weights of those rows
-    made: SyntheticRows | None
+    synthetic: SyntheticRows | None
     result: ShardResult
 
 
@@ -74,7 +74,7 @@ def choose_in_shards(sharded: Sharded, rows: PartitionedRows) -> PartitionedChoi
     partitions, rng = rows.partitions, generator(sharded.random_state)
     quotas = _quotas(sharded, rows)
     samplers = _samplers(sharded.sampler, rows, quotas, rng)
-    reading, places = shared(rows.reading), deal(rows.labels, rows.tally, quotas, rng)
+    reading, places = shared(rows.reading), deal_quotas(rows.labels, rows.tally, quotas, rng)
     sent = partitions.map(_to_shards, places, partitions.firsts, rows.target_values)
     shards = keep(each(_run, list(map(shared, samplers)), shuffle(sent, len(samplers)), reading))
     results: list[ShardResult] = fetch([shard.result for shard in shards], "Working on shards")
@@ -83,11 +83,11 @@ def choose_in_shards(sharded: Sharded, rows: PartitionedRows) -> PartitionedChoi
     kept, weights = keep(partitions.regrouped([shard.kept for shard in shards])), None
     if any(result.has_weights for result in results):
         weights = Weights(rows.weight_name, each(_kept_weights, kept))
-    blocks = each(_synthetic_rows, [shard.made for shard in shards], weights and weights.name)
+    blocks = each(_synthetic_rows, [shard.synthetic for shard in shards], weights and weights.name)
     synthetic = [
-        SyntheticBlock(block, shard.made.record, result.made)
+        SyntheticBlock(block, shard.synthetic.record, result.synthetic)
         for block, shard, result in zip(blocks, shards, results, strict=True)
-        if result.made.any()
+        if result.synthetic.any()
     ]
     records = partitions.regrouped(each(_record, shards))
     sizes = np.sum([result.kept for result in results], axis=0)
@@ -197,17 +197,18 @@ def _run(sampler: Sampler, received: list[Piece], reading: Reading) -> Shard:
     summary = ShardResult(
         np.bincount(labels[:n_kept], minlength=n_classes),
         np.bincount(labels[n_kept:], minlength=n_classes),
-        choice.weights is not None or bool(choice.made and choice.made.weights is not None),
+        choice.weights is not None
+        or bool(choice.synthetic and choice.synthetic.weights is not None),
         choice.notes,
         tuple(str(warning.message) for warning in caught if warning.category is RepsetWarning),
     )
-    made = choice.made and SyntheticRows.of(choice, data, all_ids)
+    synthetic = choice.synthetic and SyntheticRows.of(choice, data, all_ids)
     kept = pa.table({"row": all_ids[choice.positions], "weight": result.row_weights[:n_kept]})
-    return Shard(all_ids, choice, kept, made, summary)
+    return Shard(all_ids, choice, kept, synthetic, summary)
 
 
-def _synthetic_rows(made: SyntheticRows, weight_name: str | None) -> Any:
-    rows, weights, _ = made
+def _synthetic_rows(synthetic: SyntheticRows, weight_name: str | None) -> Any:
+    rows, weights, _ = synthetic
     if weight_name is None:
         return rows
     return with_weights(rows, weight_name, np.ones(len(rows)) if weights is None else weights)

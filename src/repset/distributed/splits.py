@@ -10,7 +10,7 @@ import pyarrow as pa
 from repset.arrays import Floats, Ints, Mask
 from repset.counting import apportion
 from repset.distributed.constraints import SplitRequest, find_constraints
-from repset.distributed.draws import deal
+from repset.distributed.draws import deal_quotas
 from repset.distributed.groups import Bucket, Grouping, by_group
 from repset.distributed.rows import PartitionedRows
 from repset.distributed.tasks import Task, count_equal, each, fetch, keep, merged, shared
@@ -19,7 +19,7 @@ from repset.parameters import draw_seed, generator
 from repset.splitting import Plan, Splitter
 from repset.splitting.at_random import MAX_BANDS, RandomSplit, StratifiedSplit
 from repset.splitting.base import warn_of_absent_classes
-from repset.splitting.by_time import check_has_rows, home_parts, parts_at, time_cuts, time_notes
+from repset.splitting.by_time import check_has_rows, group_parts, parts_at, time_cuts, time_notes
 from repset.splitting.groups import deal_groups, even_out, main_classes
 from repset.splitting.leaks import Leak
 from repset.splitting.partition import UNUSED, named_parts
@@ -74,7 +74,7 @@ def _at_random(
         strata = _bands(rows, n_strata)
     if groups is None:
         tally = rows.tally if strata is rows.labels else rows.count(strata, n_strata)
-        return deal(strata, tally, plan.quotas(tally.sum(axis=0)), rng)
+        return deal_quotas(strata, tally, plan.quotas(tally.sum(axis=0)), rng)
     if groups.n_groups < len(plan.sizes):
         raise InputError(
             f"{counted(groups.n_groups, 'group')} cannot fill {len(plan.sizes):,} parts."
@@ -108,14 +108,14 @@ def _by_time(
     parts = keep(each(parts_at, times, cuts, time.gap))
     n_gap, n_strays = count_equal(parts, UNUSED), None
     if groups is not None:
-        parts = by_group(groups.keys, parts, _only_at_home)
+        parts = by_group(groups.keys, parts, _in_group_part)
         n_strays = count_equal(parts, UNUSED) - n_gap
     return parts, time_notes(time, plan, cuts, n_gap, n_strays)
 
 
-def _only_at_home(bucket: Bucket) -> Ints:
+def _in_group_part(bucket: Bucket) -> Ints:
     parts = bucket.values
-    return np.where(home_parts(parts, bucket.groups, bucket.repeats) == parts, parts, UNUSED)
+    return np.where(group_parts(parts, bucket.groups, bucket.repeats) == parts, parts, UNUSED)
 
 
 def _tally(labels: Ints, parts: Ints, shape: tuple[int, int]) -> Ints:

@@ -44,7 +44,7 @@ class Update(NamedTuple):
     factors: Floats  # for the rows' weights: rows × classes, or rows × 1
 
 
-class Boosting(Homogeneous):
+class BoostingEnsemble(Homogeneous):
     """Fit models in turn, each with more weight on the rows that those before got wrong.
 
     A subclass fills `_update`. A classifier that takes no weights gets rows drawn by them.
@@ -134,7 +134,7 @@ class Boosting(Homogeneous):
         return tags
 
 
-class AdaBoost(Boosting):
+class AdaBoost(BoostingEnsemble):
     """Discrete AdaBoost (Freund and Schapire 1997), and SAMME for more than two classes."""
 
     def _update(self, result: Round) -> Update | None:
@@ -144,7 +144,7 @@ class AdaBoost(Boosting):
         return Update(weight, np.exp(weight * wrong)[:, None]) if weight > 0 else None
 
 
-class AdaCost(Boosting):
+class AdaCost(BoostingEnsemble):
     """Boosting in which costly rows gain more weight when wrong, and lose less when right.
 
     Fan, Stolfo, Zhang and Chan (1999). It takes two classes.
@@ -178,7 +178,7 @@ class AdaCost(Boosting):
         return Update(weight, np.exp(-weight * margins)[:, None])
 
 
-class RareBoost(Boosting):
+class RareBoost(BoostingEnsemble):
     """Boosting in which a model's weight for each class follows its precision on that class.
 
     Joshi, Kumar and Agarwal (2001). It takes two classes.
@@ -197,7 +197,7 @@ class RareBoost(Boosting):
         return Update(weight, np.exp((1 - 2 * result.is_right) * (result.votes @ weight))[:, None])
 
 
-class RUSBoost(ResamplingEnsemble, Boosting):
+class RUSBoost(ResamplingEnsemble, BoostingEnsemble):
     """AdaBoost.M2, in which every model learns from a fresh random under-sample.
 
     Seiffert, Khoshgoftaar, Van Hulse and Napolitano (2010).

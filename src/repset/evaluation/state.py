@@ -11,6 +11,7 @@ import pickle
 import sys
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ from repset.parameters import parts_of
 from repset.tables import Data
 
 HEADING = {"format": "repset benchmark", "version": 1}
-PACKAGE = Path(__file__).parents[1]
+SOURCE = Path(__file__).parents[1]
+PACKAGES = ("repset", "numpy", "scipy", "scikit-learn", "numba", "pyarrow")
 
 
 class State:
@@ -89,7 +91,7 @@ def code_fingerprint(estimator: Any) -> str | None:
 
 @cache
 def _own_source() -> str | None:
-    return fingerprint([path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))])
+    return fingerprint([path.read_bytes() for path in sorted(SOURCE.rglob("*.py"))])
 
 
 def _code_of(used: Any) -> list[Any]:
@@ -113,3 +115,13 @@ def data_fingerprint(data: Data) -> str | None:
     columns = [(each.name, str(each.kind), each.levels) for each in data.table.features]
     labels = [] if data.target is None else data.target.classes.tolist()
     return fingerprint(data.table.hashes(), [*vectors, data.weights], columns, labels)
+
+
+def versions() -> dict[str, str]:
+    def of(package: str) -> str:
+        try:
+            return version(package)
+        except PackageNotFoundError:  # run from a source folder
+            return "unknown"
+
+    return {package: of(package) for package in PACKAGES}

@@ -15,10 +15,16 @@ from repset.evaluation.candidates import DEFAULT_METHODS, check_size, make_candi
 from repset.evaluation.outcomes import first_failure, model_notes, summarize
 from repset.evaluation.results import Benchmark, Failure, RepeatScore
 from repset.evaluation.settings import check_folds
-from repset.evaluation.state import State, code_fingerprint, data_fingerprint, fingerprint, is_state
+from repset.evaluation.state import (
+    State,
+    code_fingerprint,
+    data_fingerprint,
+    fingerprint,
+    is_state,
+    versions,
+)
 from repset.evaluation.verdict import NONE
 from repset.jobs.output_plan import OutputPlan
-from repset.jobs.run_record import versions
 from repset.metrics.measures import MEASURES, Measure, find_measure
 from repset.options import DecimalMark, Names, ReadOptions
 from repset.report.benchmark import benchmark_summary
@@ -155,7 +161,7 @@ def benchmark(
     return result
 
 
-class _Round(NamedTuple):
+class _Repeat(NamedTuple):
     """One repeat of one method on one table, and the keys of the models that still lack it."""
 
     table: str
@@ -174,7 +180,7 @@ class _Study:
     seed: int
     measures: list[Measure]
     state: State
-    rounds: list[_Round] = field(default_factory=list)
+    pending: list[_Repeat] = field(default_factory=list)
     scores: list[RepeatScore] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -214,19 +220,21 @@ class _Study:
                     else:
                         keys[model] = key
                 if keys:
-                    self.rounds.append(_Round(table, data, positive, candidate, repeat, keys))
+                    self.pending.append(_Repeat(table, data, positive, candidate, repeat, keys))
 
     def run(self, n_jobs: int | None) -> None:
         calls = []
-        for number, each in enumerate(self.rounds):
+        for number, each in enumerate(self.pending):
             models = [self.models[name] for name in each.keys]
             trial = Trial(each.candidate, models, each.positive, self.calibrates)
             folding = self.n_folds, self.seed, each.repeat
             calls.append((number, trial, self.measures, each.data, *folding))
-        finished = Workers(n_jobs).run(_run_round, calls, len(calls), "Benchmarking", ordered=False)
+        finished = Workers(n_jobs).run(
+            _run_repeat, calls, len(calls), "Benchmarking", ordered=False
+        )
         warned: set[str] = set()
         for number, entries, notes in finished:
-            done = self.rounds[number]
+            done = self.pending[number]
             warned.update(notes)
             for (model, key), entry in zip(done.keys.items(), entries, strict=True):
                 names = done.table, done.candidate.name, model
@@ -257,7 +265,7 @@ class _Study:
         return Benchmark(scores, methods, models, measures, failures, skipped, reused, self.notes)
 
 
-def _run_round(
+def _run_repeat(
     number: int,
     trial: Trial,
     measures: list[Measure],
@@ -266,7 +274,7 @@ def _run_round(
     seed: int,
     repeat: int,
 ) -> tuple[int, list[dict[str, Any] | str], list[str]]:
-    """The round's number, each model's scores or the reason that it has none, and any warnings."""
+    """The repeat's number, each model's scores or the reason that it has none, and any warnings."""
     try:
         folds = make_folds(data, n_folds, seed, repeat, forward=True)
         by_fold = list(run_folds([trial], data, folds))

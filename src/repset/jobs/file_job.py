@@ -14,7 +14,7 @@ from repset.report.document import Document
 from repset.report.sampling import sampling_summary
 from repset.sampler import Sampler
 from repset.splitting import Plan, Splitter
-from repset.splitting.base import TARGET_KINDS, DesignedSplitter, check_makes_folds, settle
+from repset.splitting.base import TARGET_KINDS, DesignedSplitter, check_makes_folds, guard_split
 from repset.splitting.partition import parse_sizes, part_names
 from repset.tables import Role, Target, TargetKind, target_of
 from repset.tables.dataset import Dataset, read_dataset
@@ -109,7 +109,7 @@ class FileJob:
         data, notes = dataset.data, list(dataset.notes)
         plan = Plan.of_sizes(asked, len(data)) if folds is None else Plan.of_folds(folds, len(data))
         named = None if self.guards else splitter
-        found = settle(data, named, self.gap, self.stratify, group_copies)
+        found = guard_split(data, named, self.gap, self.stratify, group_copies)
         data = found.data
         partition = splitter.partition(data, plan)
         if not self.guards:
@@ -128,8 +128,8 @@ class FileJob:
         measured = data.measurable()
         energy = None
         if measured is not None:
-            most_rows = None if isinstance(splitter, DesignedSplitter) else ENERGY_ROWS
-            energy = split_percentile(measured, partition.parts, self.seed, most_rows)
+            max_rows = None if isinstance(splitter, DesignedSplitter) else ENERGY_ROWS
+            energy = split_percentile(measured, partition.parts, self.seed, max_rows)
         summary = split_summary(
             splitter, data, partition, energy, files, dataset.columns, notes, found.leaks
         )
@@ -171,8 +171,8 @@ def _write_record(
         for name in dataset.names(role):
             cells = dataset.file.cells[name].take(rows if role is Role.IDENTIFIER else inherited)
             if name in own:
-                made = own[name][len(own[name]) - (len(record) - n_real) :]
-                cells = pa.chunked_array([*cells[:n_real].chunks, *made.chunks], cells.type)
+                synthetic = own[name][len(own[name]) - (len(record) - n_real) :]
+                cells = pa.chunked_array([*cells[:n_real].chunks, *synthetic.chunks], cells.type)
             heading = f"input_{name}" if name in record.column_names else name
             record = record.append_column(heading, cells)
     write_file(record, path)

@@ -1,6 +1,9 @@
 """From one table to training, validation and test parts, with the evidence: `prepare`."""
 
-from collections.abc import Sequence
+import hashlib
+import platform
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -25,11 +28,11 @@ from repset.evaluation.scheme import (
     under_cv,
 )
 from repset.evaluation.settings import RunSettings, folds_or_cv
+from repset.evaluation.state import versions
 from repset.evaluation.verdict import CHANCE, NONE, THRESHOLD, Outcome
 from repset.evaluation.verdict_text import worded
 from repset.jobs.file_job import part_files
 from repset.jobs.output_plan import OutputPlan, Writer
-from repset.jobs.run_record import run_record
 from repset.options import DecimalMark, Names, ReadOptions
 from repset.report.document import to_json
 from repset.report.evaluation import preparation_summary
@@ -43,6 +46,8 @@ from repset.tables.files import extension
 from repset.tables.time import Gap
 
 SIZES_BESIDE_TEST = (0.85, 0.15)
+
+SWITCHES = {"header": ("--no-header", "--header"), "day_first": ("--month-first", "--day-first")}
 
 
 def prepare(
@@ -225,3 +230,58 @@ def _score(
 def _write_part(result: Preparation, dataset: Dataset, name: str, path: Path) -> None:
     source = dataset.test if name == "test" and dataset.test is not None else dataset
     source.write(result.parts[name], path)
+
+
+def run_record(
+    X: Any,
+    y: Any,
+    out: str | Path | None,
+    sizes: Sequence[Size],
+    experiment: Experiment,
+    reading: Mapping[str, Any],
+) -> dict[str, Any]:
+    """What it takes to repeat the run. Only files and names can make a command."""
+    chosen, methods = experiment.settings, list(experiment.methods.values())
+    settings = {
+        "sizes": ",".join("rest" if size is None else str(size) for size in sizes),
+        "model": chosen.model,
+        "measure": chosen.measure if isinstance(chosen.measure, str) else experiment.measure.name,
+        "methods": methods,
+        "keep": "100%" if isinstance(chosen.keep, float) and chosen.keep == 1 else chosen.keep,
+        "folds": chosen.folds,
+        "repeats": chosen.repeats,
+        "budget": chosen.budget,
+        "seed": chosen.random_state,
+    }
+    installed, commands = versions(), []
+    files = input_files(X, reading.get("test"))
+    if is_path(X):
+        settings = {"target": y, **settings, **reading}
+        named = chosen.model, chosen.measure or "", *methods
+        if all(isinstance(each, str) for each in named) and not experiment.users_folds:
+            words = [word for pair in settings.items() for word in _option(*pair)]
+            known = [f"{name}=={at}" for name, at in installed.items() if at != "unknown"]
+            again = f"--out={Path(out or 'prepared')}-again"
+            commands = [
+                shlex.join(["pip", "install", *known]),
+                shlex.join(["repset", "prepare", str(X), again, *words]),
+            ]
+    return {
+        "inputs": [{"file": str(path), "sha256": _digest(path)} for path in files],
+        "settings": {name: value for name, value in settings.items() if value is not None},
+        "versions": {"python": platform.python_version(), **installed},
+        "commands": commands,
+    }
+
+
+def _option(name: str, value: Any) -> Iterator[str]:
+    if value is not None and name in SWITCHES:
+        yield SWITCHES[name][bool(value)]
+    elif value is not None:
+        for each in value if isinstance(value, list | tuple) else [value]:
+            yield f"--{name.replace('_', '-')}={each}"
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -106,7 +106,7 @@ def scorer(
         # A tuned threshold is for `pos_label`. That name would also pick the column of scores,
         # and a search hands the column that it got for one scorer to all the others.
         options["positive" if found.needs_scores else "pos_label"] = positive
-    made = make_scorer(
+    fold_scorer = make_scorer(
         _score_fold,
         response_method=RESPONSES.get(found.needs, "predict"),
         greater_is_better=found.greater_is_better,
@@ -115,7 +115,7 @@ def scorer(
         **options,
     )
     with config_context(enable_metadata_routing=True):
-        return made.set_score_request(sample_weight=True)
+        return fold_scorer.set_score_request(sample_weight=True)
 
 
 def _score_fold(

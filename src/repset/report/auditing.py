@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from repset.auditing import Finding
 from repset.auditing.audit import Audit
-from repset.auditing.finding import Finding
 from repset.auditing.labels import DoubtfulLabels
 from repset.errors import counted
 from repset.report.columns import TargetReading, columns_facts

@@ -13,10 +13,10 @@ from repset.report.columns import (
     columns_facts,
 )
 from repset.report.document import Document, Element, Grid, Picture
+from repset.report.plots import percent
 from repset.report.plots.columns import most_changed
 from repset.report.plots.labels import class_pictures
 from repset.report.plots.maps import change_map
-from repset.report.plots.style import percent
 from repset.sampler import Sampler
 from repset.space.space import OWN_SCALE
 from repset.tables import Column, Data, Target

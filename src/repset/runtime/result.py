@@ -9,7 +9,7 @@ import pyarrow as pa
 from repset.errors import RepsetWarning
 
 # A notebook asks the result for its page, but pages are made by a layer above every result.
-_RENDERER = "repset.report.summaries:to_fragment"
+_RENDERER = "repset.jobs.reporting:to_fragment"
 
 
 class SummaryWarning(RepsetWarning):
@@ -17,7 +17,7 @@ class SummaryWarning(RepsetWarning):
 
 
 class Result(ABC):
-    """A job's result. Its page is that of the summary listed in `repset.report.summaries`."""
+    """A job's result. Its page is that of the summary listed in `repset.jobs.reporting`."""
 
     @abstractmethod
     def to_arrow(self) -> pa.Table:

@@ -193,12 +193,14 @@ def check_classes(rows: ClassCounts) -> None:
 
 
 def _sample_indices(choice: Choice) -> Ints:
-    made = choice.made
-    copies = made.parents[:, 0] if made and made.values is None else choice.positions[:0]
+    synthetic = choice.synthetic
+    copies = (
+        synthetic.parents[:, 0] if synthetic and synthetic.values is None else choice.positions[:0]
+    )
     indices = np.concatenate([choice.positions, copies])
     # imbalanced-learn's batch generators shuffle these in place. Where they leave out synthetic
     # rows, that must fail, or the batches would be unbalanced.
-    indices.flags.writeable = made is None or made.values is None
+    indices.flags.writeable = synthetic is None or synthetic.values is None
     return indices
 
 
@@ -211,8 +213,8 @@ def _with_every_class(choice: Choice, rows: Rows) -> Choice:
     """The choice, and the rows that keep a class from vanishing."""
     present = rows.counts == 0
     present[rows.labels[choice.kept]] = True
-    if choice.made:
-        present[rows.labels[choice.made.parents[:, 0]]] = True
+    if choice.synthetic:
+        present[rows.labels[choice.synthetic.parents[:, 0]]] = True
     if present.all():
         return choice
     names = listing(map(rows.name, np.flatnonzero(~present)))

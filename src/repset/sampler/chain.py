@@ -125,9 +125,9 @@ class History:
         self.why_added = self.why_added[kept[kept >= self.n_real] - self.n_real]
         self.n_real = int(np.count_nonzero(kept < self.n_real))
         self.parents = self.parents[kept]
-        if made := choice.made:
-            self.parents = np.r_[self.parents, original[made.parents]]
-            self.why_added = np.r_[self.why_added, made.reasons]
+        if synthetic := choice.synthetic:
+            self.parents = np.r_[self.parents, original[synthetic.parents]]
+            self.why_added = np.r_[self.why_added, synthetic.reasons]
         self.details[str(len(self.details) + 1)] = {
             "method": getattr(step, "name", type(as_given(step)).__name__),
             **choice.details,
@@ -152,10 +152,10 @@ class History:
             choice = replace(choice, weights=weights)
         if not len(self.why_added):
             return choice
-        made_weights = None if result.weights is None else result.weights[new]
+        new_weights = None if result.weights is None else result.weights[new]
         table = result.table.take(np.arange(self.n_real, len(result)))
         values = table.stored if table.computed.any() else None
         target = result.target
         targets = None if target is None or target.own is None else target.values[new]
-        made = Synthetic(values, self.parents[new], self.why_added, made_weights, targets)
-        return replace(choice, made=made)
+        synthetic = Synthetic(values, self.parents[new], self.why_added, new_weights, targets)
+        return replace(choice, synthetic=synthetic)

@@ -66,7 +66,7 @@ class Choice:
     Attributes:
         kept: Positions or a mask.
         why_removed: The reason in the record for the rows that go, and `why_kept` for the others.
-        made: The synthetic rows, or copies, to add.
+        synthetic: The new rows, or copies, to add.
         neighbor: The row that decided each row's fate, or -1; and `distance` to it, or NaN.
         weights: New weights, for a method whose rows stand for others.
         undrawn: The rows that were removed by chance alone, which a forest may still draw.
@@ -80,7 +80,7 @@ class Choice:
     why_kept: str | Array = "no reason to remove it"
     neighbor: Ints | None = None
     distance: Floats | None = None
-    made: Synthetic | None = None
+    synthetic: Synthetic | None = None
     weights: Floats | None = None
     undrawn: Mask | None = None
     reserve: Ints | None = None
@@ -91,7 +91,7 @@ class Choice:
     @classmethod
     def adding(cls, n_rows: int, parts: Sequence[Synthetic]) -> "Choice":
         """Keep every row, and add these."""
-        return cls(np.ones(n_rows, dtype=bool), made=Synthetic.joined(parts))
+        return cls(np.ones(n_rows, dtype=bool), synthetic=Synthetic.joined(parts))
 
     @cached_property
     def positions(self) -> Ints:
@@ -127,7 +127,8 @@ class Choice:
             why_kept=moved(self.why_kept),
             neighbor=None if self.neighbor is None else moved(renamed(self.neighbor)),
             distance=moved(self.distance),
-            made=self.made and self.made._replace(parents=renamed(self.made.parents)),
+            synthetic=self.synthetic
+            and self.synthetic._replace(parents=renamed(self.synthetic.parents)),
             weights=moved(self.weights),
             undrawn=moved(self.undrawn),
             reserve=None if self.reserve is None else order[self.reserve],
@@ -137,49 +138,49 @@ class Choice:
     def apply(self, data: Data) -> Data:
         """The kept rows in their order, then the new ones."""
         kept = self.positions
-        if self.made is None:
+        if self.synthetic is None:
             return replace(data.take(kept), weights=self.result_weights(data))
-        first, values = self.made.parents[:, 0], self.made.values
+        first, values = self.synthetic.parents[:, 0], self.synthetic.values
         table = data.table.repeat(first) if values is None else data.table.append(values, first)
         if len(kept) < len(data) or self.kept.dtype != bool:
             table = table.take(np.r_[kept, len(data) : len(table)])
         result = data.with_table(np.r_[kept, first], table)
-        if self.made.targets is not None:
-            result = replace(result, target=target_of(result).ending_with(self.made.targets))
+        if self.synthetic.targets is not None:
+            result = replace(result, target=target_of(result).ending_with(self.synthetic.targets))
         return replace(result, weights=self.result_weights(data))
 
     def result_weights(self, data: Data) -> Floats | None:
         """The weights of the rows that `apply` returns."""
         old = data.weights if self.weights is None else self.weights
-        if self.made is None:
+        if self.synthetic is None:
             return None if old is None else old[self.positions]
-        if (new := self.made.weights) is None:
+        if (new := self.synthetic.weights) is None:
             if old is None:
                 return None
-            first, second = self.made.parents.T
+            first, second = self.synthetic.parents.T
             new = (old[first] + old[np.where(second < 0, first, second)]) / 2
         return np.r_[(data.row_weights if old is None else old)[self.positions], new]
 
     def record(self, n_rows: int) -> pa.Table:
         """One line for each input row, then one for each new row."""
-        made = self.made or Synthetic(None, np.empty((0, 2), dtype=np.int64), "")
-        parents, n_made = made.parents, len(made.parents)
-        none, none_made = np.full(n_rows, -1), np.full(n_made, -1)
-        fates = np.r_[self.is_kept(n_rows), np.full(n_made, 2)]
-        distances = np.full(n_rows + n_made, np.nan)
+        synthetic = self.synthetic or Synthetic(None, np.empty((0, 2), dtype=np.int64), "")
+        parents, n_synthetic = synthetic.parents, len(synthetic.parents)
+        none, none_new = np.full(n_rows, -1), np.full(n_synthetic, -1)
+        fates = np.r_[self.is_kept(n_rows), np.full(n_synthetic, 2)]
+        distances = np.full(n_rows + n_synthetic, np.nan)
         distances[:n_rows] = np.nan if self.distance is None else self.distance
 
-        def rows(real: Ints, made: Ints) -> pa.Array:
-            positions = np.r_[real, made]
+        def rows(real: Ints, synthetic: Ints) -> pa.Array:
+            positions = np.r_[real, synthetic]
             return pa.array(positions, mask=positions < 0)
 
-        row = rows(np.arange(n_rows), none_made)
+        row = rows(np.arange(n_rows), none_new)
         return pa.table(
             {
                 "row": row,
                 "fate": pa.array(["removed", "kept", "made"]).take(fates),
-                "reason": pa.array(np.r_[self.reasons(n_rows), made.reasons], pa.string()),
-                "neighbor": rows(none if self.neighbor is None else self.neighbor, none_made),
+                "reason": pa.array(np.r_[self.reasons(n_rows), synthetic.reasons], pa.string()),
+                "neighbor": rows(none if self.neighbor is None else self.neighbor, none_new),
                 "distance": pa.array(distances, mask=~np.isfinite(distances)),
                 "parent": rows(none, parents[:, 0]),
                 "other_parent": rows(none, parents[:, 1]),

@@ -93,12 +93,14 @@ class ForeignSampler(Sampler):
             sources[is_new] = _nearest_of_class(table, own_codes, values[is_new], codes[is_new])
             from_parent = ~is_new[:, None] | (table.is_category & np.isnan(values))
             values = np.where(from_parent, table.values[sources], values)
-        is_made, made = is_new | is_repeat, None
-        if is_made.any():
-            values = None if values is None else values[is_made]
-            made = Synthetic.from_templates(values, sources[is_made], f"made by {name}")
+        is_synthetic, synthetic = is_new | is_repeat, None
+        if is_synthetic.any():
+            values = None if values is None else values[is_synthetic]
+            synthetic = Synthetic.from_templates(values, sources[is_synthetic], f"made by {name}")
         undrawn = np.full(len(data), name == "RandomUnderSampler")
-        return Choice(sources[~is_made], f"removed by {name}", made=made, undrawn=undrawn)
+        return Choice(
+            sources[~is_synthetic], f"removed by {name}", synthetic=synthetic, undrawn=undrawn
+        )
 
     def _run_on_columns(self, table: Table, y: Any) -> Exchange:
         """Run the sampler on the features, in the type that the user gave."""

@@ -14,7 +14,7 @@ from repset.parameters import Count, Seeded, Share
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows, Sampler
 from repset.sampler.kmeans import k_means
-from repset.selection.prototypes.centers import Prototyper
+from repset.selection.prototypes import Prototyper
 from repset.space.centers import central_members
 
 CLUSTERS_PER_CLASS = 6

@@ -237,7 +237,7 @@ def warn_of_absent_classes(classes: Array, absent: list[Ints], plan: Plan) -> No
             )
 
 
-def settle(
+def guard_split(
     data: Data,
     method: str | Splitter | None,
     gap: Gap = None,

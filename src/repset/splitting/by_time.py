@@ -41,8 +41,8 @@ def split_by_time(data: Data, time: Time, plan: Plan) -> Partition:
     parts = spaced = parts_at(time.values, cuts, 0 if plan.are_folds else time.gap)
     n_gap, n_strays = int((spaced == UNUSED).sum()), None
     if (groups := _ranked_groups(data)) is not None:
-        homes = home_parts(spaced, groups)
-        parts = homes if plan.are_folds else np.where(homes == spaced, spaced, UNUSED)
+        assigned = group_parts(spaced, groups)
+        parts = assigned if plan.are_folds else np.where(assigned == spaced, spaced, UNUSED)
         n_strays = int((parts != spaced).sum())
     picks: list[Ints] = [np.flatnonzero(parts == part) for part in range(len(plan.sizes))]
     for name, rows_of_part in zip(plan.names, picks, strict=True):
@@ -76,7 +76,7 @@ def forward_folds(data: Data, n_folds: int) -> list[tuple[Ints, Ints]]:
     for start, stop in zip(cuts, np.r_[cuts[1:], np.inf], strict=True):
         sides = np.where(time.values < stop, parts_at(time.values, start[None], time.gap), UNUSED)
         if groups is not None:
-            sides = np.where(home_parts(sides, groups) == sides, sides, UNUSED)
+            sides = np.where(group_parts(sides, groups) == sides, sides, UNUSED)
         train, test = np.flatnonzero(sides == 0), np.flatnonzero(sides == 1)
         check_has_rows(len(train), f"training in fold {len(folds) + 1}")
         check_has_rows(len(test), f"testing in fold {len(folds) + 1}")
@@ -95,7 +95,7 @@ def _ranked_groups(data: Data) -> Ints | None:
     return np.random.default_rng(0).permutation(by_first_row.max() + 1)[by_first_row]
 
 
-def home_parts(parts: Ints, groups: Ints, repeats: Ints | None = None) -> Ints:
+def group_parts(parts: Ints, groups: Ints, repeats: Ints | None = None) -> Ints:
     """For each row, the one part that its group is to be in. An entry may be `repeats` rows.
 
     Always choosing the part with most of a group's rows would leave the test part none of the
@@ -109,9 +109,9 @@ def home_parts(parts: Ints, groups: Ints, repeats: Ints | None = None) -> Ints:
     owners, firsts, n_own = np.unique(pairs // n_parts, return_index=True, return_counts=True)
     starts, sizes, spans = edges[firsts], edges[firsts + n_own] - edges[firsts], n_own > 1
     starts[spans] += (np.linspace(0, 1 - 1e-9, spans.sum()) * sizes[spans]).astype(np.int64)
-    homes = np.full(groups.max() + 1, UNUSED)
-    homes[owners] = pairs[np.searchsorted(edges, starts, side="right") - 1] % n_parts
-    return homes[groups]
+    assigned = np.full(groups.max() + 1, UNUSED)
+    assigned[owners] = pairs[np.searchsorted(edges, starts, side="right") - 1] % n_parts
+    return assigned[groups]
 
 
 def _outline(time: Time, plan: Plan, cuts: Floats) -> str:

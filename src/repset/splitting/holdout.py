@@ -14,7 +14,7 @@ from repset.counting import apportion, as_rows
 from repset.errors import InputError, counted, warn
 from repset.options import DecimalMark, Names
 from repset.parameters import Seed, generator
-from repset.splitting.base import TARGET_KINDS, Splitter, make_splitter, read_input, settle
+from repset.splitting.base import TARGET_KINDS, Splitter, guard_split, make_splitter, read_input
 from repset.splitting.leaks import Guarded
 from repset.splitting.partition import DEFAULT_SIZES, Plan, Size
 from repset.tables import Table, Target, read_target
@@ -90,7 +90,7 @@ def split(
     )
     data = read_input(X, y, groups, time, splitter.read_options())
     plan = Plan.of_sizes(sizes, len(data))
-    return _parts(splitter, settle(data, method, gap, stratify, group_copies), plan, method)
+    return _parts(splitter, guard_split(data, method, gap, stratify, group_copies), plan, method)
 
 
 def train_test_split(
@@ -158,7 +158,7 @@ def train_test_split(
         if data.target is None and stratify is None:
             splitter = make(False)
     plan = holdout_plan(train_size, test_size, len(data))
-    found = settle(data, method, gap, stratify, group_copies)
+    found = guard_split(data, method, gap, stratify, group_copies)
     train, *_, test = _parts(splitter, found, plan, method)
     if shuffle:
         train, test = map(generator(random_state).permutation, (train, test))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from repset.arrays import Ints
 from repset.errors import InputError, counted, listing, warn
-from repset.splitting.by_time import home_parts, parts_at, time_cuts
+from repset.splitting.by_time import group_parts, parts_at, time_cuts
 from repset.splitting.copies import copy_codes
 from repset.splitting.drift import decides_class, drift_chance, likeness, says_little
 from repset.splitting.partition import DEFAULT_SIZES
@@ -217,7 +217,7 @@ def _sparing_rows(given: Data, data: Data, leaks: list[Leak]) -> tuple[Data, lis
         return data, leaks
     groups, target = data.groups.values, target_of(data)
     parts = parts_at(time.values, time_cuts(*time.instants, np.array(DEFAULT_SIZES) * len(data)))
-    if (lost := np.mean(home_parts(parts, groups) != parts)) <= MAX_LOST:
+    if (lost := np.mean(group_parts(parts, groups) != parts)) <= MAX_LOST:
         return data, leaks
 
     def also(leak: Leak, other: Leak, option: str) -> Leak:

@@ -11,7 +11,13 @@ from repset.counting import members_of
 from repset.errors import InputError, warn
 from repset.options import AS_FOUND, Names, ReadOptions
 from repset.parameters import Between, Count, Parameters, Seeded, generator
-from repset.splitting.base import Splitter, check_makes_folds, make_splitter, read_input, settle
+from repset.splitting.base import (
+    Splitter,
+    check_makes_folds,
+    guard_split,
+    make_splitter,
+    read_input,
+)
 from repset.splitting.by_time import forward_folds
 from repset.splitting.groups import group_codes
 from repset.splitting.holdout import holdout_plan
@@ -71,7 +77,7 @@ class MethodScheme(Seeded, TimedScheme):
             splitter.random_state = generator(splitter.random_state)
         elif repeats > 1:
             raise InputError(f"{splitter.name} gives the same split every time. Ask for only one.")
-        data = settle(self._read(X, y, groups, splitter.read_options()), self.method).warn()
+        data = guard_split(self._read(X, y, groups, splitter.read_options()), self.method).warn()
         if data.time is not None and repeats > 1:
             warn("A split by time leaves nothing to chance, so its repeats are all the same.")
         return splitter, data

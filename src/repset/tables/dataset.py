@@ -71,8 +71,10 @@ class Dataset:
         """
         assert self.file is not None
         cells: pa.Table = data.table.to_native()
-        if (index := self.file.index) is not None and (made := data.table.made).any():
-            cells = label_synthetic_rows(cells, made, index, self.file.cells[index])
+        if (index := self.file.index) is not None and (
+            is_synthetic := data.table.is_synthetic
+        ).any():
+            cells = label_synthetic_rows(cells, is_synthetic, index, self.file.cells[index])
         if data.target is not None and data.target.own is not None:
             for name, column in self.target_columns(data.target).items():
                 place = cells.column_names.index(name)

@@ -121,10 +121,10 @@ def _read_again(table: Table, options: ReadOptions) -> Table:
     if not (positions := [column.position for column in told if not is_as_told(column)]):
         return table
     fresh = _read(table.container, table.columns, positions, overrides, table.schema.conventions)
-    rows, made, new = table.rows.copy(), table.made, fresh.new
-    if made.any():
-        new = fresh.read_like(table.take(made).to_native()).stored
-        rows[made] = table.container.n_rows + np.arange(new.shape[0])
+    rows, is_synthetic, new = table.rows.copy(), table.is_synthetic, fresh.new
+    if is_synthetic.any():
+        new = fresh.read_like(table.take(is_synthetic).to_native()).stored
+        rows[is_synthetic] = table.container.n_rows + np.arange(new.shape[0])
     return replace(fresh, new=new, rows=rows, origin=table.origin)
 
 

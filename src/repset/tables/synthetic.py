@@ -104,11 +104,11 @@ class LabelCells:
         ]
 
 
-def extend_index(index: Any, rows: Ints, made: Mask, earlier: int = 0) -> Any:
+def extend_index(index: Any, rows: Ints, is_synthetic: Mask, earlier: int = 0) -> Any:
     """The pandas index of these rows. Synthetic ones get new labels, after `earlier` such."""
     import pandas as pd
 
-    count = int(made.sum())
+    count = int(is_synthetic.sum())
     if not count:
         return index.take(rows)
     if index.dtype.kind in "iuf":
@@ -118,7 +118,7 @@ def extend_index(index: Any, rows: Ints, made: Mask, earlier: int = 0) -> Any:
         new = pd.Index(_text_labels(index.get_level_values(0), count, earlier))
         if index.nlevels > 1:
             new = pd.MultiIndex.from_arrays([new, *[[None] * count] * (index.nlevels - 1)])
-    picks = np.where(made, len(index) + np.cumsum(made) - 1, rows)
+    picks = np.where(is_synthetic, len(index) + np.cumsum(is_synthetic) - 1, rows)
     return index.append(new).take(picks).set_names(index.names)
 
 

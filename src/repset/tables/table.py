@@ -110,7 +110,7 @@ class Table:
         return both[np.where(self.computed, self.rows, self.origin)]
 
     @property
-    def made(self) -> Mask:
+    def is_synthetic(self) -> Mask:
         """The synthetic rows."""
         return self.computed | (self.rows == _COPY)
 
@@ -124,7 +124,9 @@ class Table:
         """The pandas index that `to_native` gives these rows, or None for other containers."""
         if (index := self.container.index) is None:
             return None
-        return index.view() if self.is_whole else extend_index(index, self.origin, self.made)
+        return (
+            index.view() if self.is_whole else extend_index(index, self.origin, self.is_synthetic)
+        )
 
     @property
     def values(self) -> Floats:
@@ -248,7 +250,7 @@ class Table:
             taken = self.container.take_with(self.origin, at, self._new_values())
         else:
             taken = self.container.take(self.origin, self._patches())
-        if self.container.index is not None and self.made.any():
+        if self.container.index is not None and self.is_synthetic.any():
             taken.index = self.index.view()
         return taken
 

@@ -139,7 +139,9 @@ class Target:
             taken = given.take(rows) if self.own is None else self.taken_from(open_container(given))
             if like is not None:
                 index = like.index
-                taken.index = extend_index(given.index, rows, like.made) if index is None else index
+                taken.index = (
+                    extend_index(given.index, rows, like.is_synthetic) if index is None else index
+                )
             return taken
         if self.own is not None or len(getattr(given, "shape", ())) == 2:
             return self.taken_from(open_container(given))

@@ -12,7 +12,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from repset.report.document import Picture
-from repset.report.plots.style import FAINT, GREY, INK, MUTED
+from repset.report.plots import FAINT, GREY, INK, MUTED
 
 LOOK: dict[str, Any] = {
     "text.parse_math": False,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from repset.arrays import Array, Floats
-from repset.report.plots.style import COLORS, GUIDE, INK, WIDTH, label, legend, name_rows, percent
+from repset.report.plots import COLORS, GUIDE, INK, WIDTH, label, legend, name_rows, percent
 from repset.sampler.rows import with_target_column
 from repset.tables import Data, Kind
 

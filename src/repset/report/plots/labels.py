@@ -8,7 +8,7 @@ import numpy as np
 
 from repset.arrays import Ints
 from repset.report.document import Picture
-from repset.report.plots.style import COLORS, GREY, GUIDE, label, legend, name_rows, panels, percent
+from repset.report.plots import COLORS, GREY, GUIDE, label, legend, name_rows, panels, percent
 from repset.tables import Target
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def _scores(axes: "Axes", labels: "DoubtfulLabels") -> None:
 
 def _pairs(axes: "Axes", labels: "DoubtfulLabels") -> None:
     rows, classes = labels.rows, labels.target.classes
-    changes = np.c_[labels.target.values[rows], labels.judgement.suggested[rows]]
+    changes = np.c_[labels.target.values[rows], labels.label_scores.suggested[rows]]
     pairs, counts = np.unique(changes, axis=0, return_counts=True)
     shown = np.argsort(-counts, kind="stable")[:MAX_PAIRS]
     bars = axes.barh(range(len(shown)), counts[shown], 0.6, color=COLORS[1])

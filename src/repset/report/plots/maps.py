@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from repset.arrays import Array, Floats, Ints
 from repset.errors import counted
-from repset.report.plots.style import COLORS, FAINT, MARKERS, WIDTH, label, legend, panels
+from repset.report.plots import COLORS, FAINT, MARKERS, WIDTH, label, legend, panels
 from repset.space import Space
 from repset.tables import Data, Kind, Table, TargetKind
 

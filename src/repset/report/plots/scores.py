@@ -12,7 +12,7 @@ from repset.evaluation.figures import number
 from repset.evaluation.results import Evaluation
 from repset.evaluation.verdict import CHANCE, NONE, RANDOM_CUT, THRESHOLD, Outcome
 from repset.metrics.significance import Ranking
-from repset.report.plots.style import (
+from repset.report.plots import (
     COLORS,
     DASHES,
     GREY,

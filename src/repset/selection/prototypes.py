@@ -44,22 +44,24 @@ class Prototyper(Sampler):
         firsts = members[starts]
         totals = np.add.reduceat(self._weights(rows, members), starts)
 
-        made, parent = None, np.full(len(rows), -1)
+        synthetic, parent = None, np.full(len(rows), -1)
         if merged.any():
             replaced = members[merged.repeat(sizes)]
             parent[replaced] = firsts[merged].repeat(sizes[merged])
-            made = Synthetic.from_templates(
+            synthetic = Synthetic.from_templates(
                 centers(rows.values[replaced], sizes[merged], rows.data.table.is_category),
                 firsts[merged],
                 np.array([f"the centre of {size:,} rows" for size in sizes[merged].tolist()]),
             )
             if self.weighted or rows.data.weights is not None:
-                made = made._replace(weights=(totals if self.weighted else totals / sizes)[merged])
+                synthetic = synthetic._replace(
+                    weights=(totals if self.weighted else totals / sizes)[merged]
+                )
         alone, weights = firsts[~merged], None
         if self.weighted:
             weights = np.bincount(alone, totals[~merged], len(rows)).astype(float)
         why = "replaced by the centre of its cluster", "no other row shares its cluster"
-        return Choice(np.unique(alone), *why, neighbor=parent, made=made, weights=weights)
+        return Choice(np.unique(alone), *why, neighbor=parent, synthetic=synthetic, weights=weights)
 
     def _weights(self, rows: Rows, members: Ints) -> Floats:
         """What `members` bring to their clusters. A row in several divides its weight."""

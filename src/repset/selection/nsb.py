@@ -11,7 +11,7 @@ from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.prototypes.centers import Prototyper, clusters_of_all
+from repset.selection.prototypes import Prototyper, clusters_of_all
 
 OUTER_NEIGHBORS = 3
 ISOLATING_EPOCHS = 100

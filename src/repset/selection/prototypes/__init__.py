@@ -1,1 +1,0 @@
-"""Methods that put one new row in the place of several."""
