@@ -20,7 +20,7 @@ def test_finding_one_method_leaves_the_others_unimported():
     code = "import repset, sys; repset.make('knn-und-random'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "repset.balancing.knn_und" in modules
-    assert not {"repset.balancing.smote", "repset.selection.svm"} & set(modules)
+    assert not {"repset.balancing.smote_variants", "repset.selection.svm"} & set(modules)
 
 
 def test_only_the_listed_methods_run_on_partitions():

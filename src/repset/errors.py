@@ -57,7 +57,7 @@ def and_joined(words: Sequence[str]) -> str:
 
 def counted(count: int, thing: str) -> str:
     """Such as "1 row" and "2,000 rows"."""
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
 def in_rows(rows: Sequence[int]) -> str:

@@ -4,6 +4,7 @@ A class is registered by having a `name` of its own, in any module of a registry
 are imported when first needed, so a package must not look up names of a layer above it.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
@@ -40,7 +41,7 @@ class Registry(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in self._found:
             # Importing every sampler adds 7% to a short command, so the likeliest go first.
-            for module in sorted(self._modules, key=lambda path: not _suggests(path, name)):
+            for module in sorted(self._modules, key=lambda path: -_shared_words(path, name)):
                 self._found.update(_named_classes(module))
                 if name in self._found:
                     break
@@ -87,9 +88,10 @@ def check_runs_on_partitions(method: object) -> None:
         raise InputError(f"{name} needs the whole table in memory. {partitions_hint()}")
 
 
-def _suggests(module: str, name: str) -> bool:
-    """Whether a module's path has the start of the name, as `selection.drop` has of `drop3`."""
-    return name.startswith(tuple(usual_spelling(module).split(".")[2:]))
+def _shared_words(module: str, name: str) -> float:
+    """The share of a module's words that start one of the name's, as `drop` does in `drop3`."""
+    words = re.split("[._]", module)[2:]
+    return sum(f"-{word}" in f"-{name}" for word in words) / len(words)
 
 
 def _named_classes(module: str) -> dict[str, type]:

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 import plain
 import repset
 from repset import SMOTE, InputError, RepsetWarning
-from repset.balancing import svm_smote
+from repset.balancing import smote_variants
 
 rng = np.random.default_rng(0)
 y = rng.permutation(np.repeat([0, 1], [170, 40]))
@@ -144,7 +144,7 @@ def test_svm_smote_steps_outwards_from_support_vectors_that_have_room():
 
 def test_the_svm_of_a_large_table_sees_the_rows_near_the_border(monkeypatch):
     everything = set(steps_of(repset.SVMSMOTE())[0])
-    monkeypatch.setattr(svm_smote, "MAX_ROWS_A_SIDE", 100)
+    monkeypatch.setattr(smote_variants, "MAX_ROWS_A_SIDE", 100)
     found = set(steps_of(sampler := repset.SVMSMOTE())[0])
     assert len(found & everything) >= 0.85 * len(found | everything)
     assert "saw the 140 rows" in sampler.notes_[0]
@@ -209,7 +209,7 @@ def test_both_parents_are_of_one_group(sampler):
 
 @pytest.mark.parametrize("max_scanned", [2, 256])
 def test_neighbours_are_the_nearest_in_the_group_and_a_lone_row_is_copied(max_scanned, monkeypatch):
-    monkeypatch.setattr("repset.balancing.interpolation.MAX_SCANNED", max_scanned)
+    monkeypatch.setattr("repset.balancing.smote.MAX_SCANNED", max_scanned)
     groups, sampler = EVERY % 3, SMOTE(random_state=0)
     groups[RARE[:4]] = 3, 4, 4, 4
     with pytest.warns(RepsetWarning, match="[34] of the 130 new rows are copies"):

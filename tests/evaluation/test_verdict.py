@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import repset
 from repset.classifiers.forest import QuickForestClassifier
-from repset.evaluation import budget
+from repset.evaluation import experiment
 from repset.evaluation.experiment import Experiment
 from repset.evaluation.settings import RunSettings
 from repset.evaluation.verdict import Outcome, decide
@@ -195,12 +195,12 @@ def test_a_forest_tunes_its_threshold_without_another_fit(monkeypatch):
 @pytest.mark.parametrize("seconds", [5, 60, 10_000])
 def test_a_budget_sizes_the_folds_to_end_in_time(monkeypatch, power, seconds):
     clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(budget, "time", clock)
+    monkeypatch.setattr(experiment, "time", clock)
 
     def run(n_rows):
         clock.now += 0.3 * (n_rows / 1000) ** power
 
-    size, _ = budget.affordable_rows(run, 1_000_000, 0, 5, seconds)
+    size, _ = experiment.affordable_rows(run, 1_000_000, 0, 5, seconds)
     for _ in range(3 if power < 2 else 1):
         run(size)
     assert clock.now < 1.001 * seconds

@@ -24,8 +24,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import repset
+from repset import _IMBLEARN_NAMES
 from repset.catalog import make_for
-from repset.imblearn_names import CALLS
 from repset.registry import SAMPLERS
 from repset.sampler import Cleaner, OverSampler, UnderSampler
 from repset.sampler.chain import Sequential
@@ -202,18 +202,21 @@ def test_a_search_tunes_and_skips_samplers():
     assert named.steps_[0].k_neighbors == 2
 
 
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("name", _IMBLEARN_NAMES)
 def test_its_names_give_a_call_that_runs(name):
     assert not hasattr(repset, name)
-    with pytest.raises(AttributeError, match=re.escape(CALLS[name])):
+    with pytest.raises(AttributeError, match=re.escape(_IMBLEARN_NAMES[name])):
         getattr(repset, name)
-    with pytest.raises(ImportError, match=re.escape(CALLS[name])):
+    with pytest.raises(ImportError, match=re.escape(_IMBLEARN_NAMES[name])):
         exec(f"from repset import {name}")
     names = {"y_true": y, "y_pred": y, "sizes": {0: 9}, "categorical_features": []}
     names |= {"sampler": None, "estimator": DecisionTreeClassifier(), "func": None}
-    assert eval(CALLS[name], globals() | names | {"imblearn": imblearn}) is not None
+    assert eval(_IMBLEARN_NAMES[name], globals() | names | {"imblearn": imblearn}) is not None
 
 
 def test_every_sampler_and_model_of_its_is_here_or_explained():
     packages = imblearn.combine, imblearn.ensemble, imblearn.over_sampling, imblearn.under_sampling
-    assert {name for each in packages for name in each.__all__} <= {*repset.__all__, *CALLS}
+    assert {name for each in packages for name in each.__all__} <= {
+        *repset.__all__,
+        *_IMBLEARN_NAMES,
+    }

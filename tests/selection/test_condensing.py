@@ -13,8 +13,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::repset.RepsetWarning")
 
 @pytest.fixture(params=KINDS)
 def table(request, monkeypatch):
-    monkeypatch.setattr("repset.selection.condensing.subset.BLOCK", 17)
-    monkeypatch.setattr("repset.selection.condensing.gcnn.MAX_PLAIN_QUERIES", 2)
+    monkeypatch.setattr("repset.selection.subset.BLOCK", 17)
+    monkeypatch.setattr("repset.selection.gcnn.MAX_PLAIN_QUERIES", 2)
     return overlapping_classes(request.param)
 
 

@@ -9,8 +9,8 @@ from repset.neighbors import Neighbors
 from repset.parameters import Between, Count, Seeded
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
 from repset.sampler.choice import NOT_REDUCED
-from repset.selection.condensing.subset import warn_of_conflicts
 from repset.selection.editing import Editing, outvoted
+from repset.selection.subset import warn_of_conflicts
 
 LINKED = "in a Tomek link"
 

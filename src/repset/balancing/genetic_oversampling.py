@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
-from repset.balancing.interpolation import neighborhoods_within, refuse_lone_rows, usable_k
+from repset.balancing.smote import neighborhoods_within, refuse_lone_rows, usable_k
 from repset.classifiers.c45 import fit_tree, tree_probabilities
 from repset.crossval import Fold, make_folds, run_folds
 from repset.crossval.folds import n_units

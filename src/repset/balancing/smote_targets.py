@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
-from repset.balancing.interpolation import (
+from repset.balancing.random import label_ratio, shortfalls
+from repset.balancing.smote import (
     Segments,
     draw_segments,
     interpolate,
@@ -13,7 +14,6 @@ from repset.balancing.interpolation import (
     neighborhoods_within,
     warn_of_copies,
 )
-from repset.balancing.random import label_ratio, shortfalls
 from repset.counting import apportion
 from repset.errors import InputError, listing, warn
 from repset.parameters import Count, Seeded

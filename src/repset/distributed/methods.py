@@ -8,17 +8,17 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from repset.arrays import Array, Ints
-from repset.balancing.interpolation import (
+from repset.balancing.knn_und import OverlapSampler
+from repset.balancing.random import RandomUnderSampler
+from repset.balancing.smote import (
     BETWEEN_NEIGHBORS,
+    SMOTE,
     draw_segments,
     interpolate,
     neighborhoods_of,
     refuse_lone_rows,
     usable_k,
 )
-from repset.balancing.knn_und import OverlapSampler
-from repset.balancing.random import RandomUnderSampler
-from repset.balancing.smote import SMOTE
 from repset.counting import apportion
 from repset.distributed.draws import deal_quotas
 from repset.distributed.guided import choose_guided

@@ -58,9 +58,7 @@ class FileJob:
         # A sampler refuses several targets by its own name.
         dataset = self._read(sampler.target_kinds | TargetKind.SEVERAL)
         if model is not None:
-            from repset.evaluation.candidates import make_model
-
-            sampler.set_params(estimator=make_model(model, target_of(dataset.data).is_numeric))
+            set_model(sampler, model, target_of(dataset.data).is_numeric)
         if weights is not None:
             _check_new_column(weights, dataset)
         result = sampler.resample(dataset.data, strict=True)
@@ -152,6 +150,13 @@ class FileJob:
             accepted=accepted,
             options=self.options,
         )
+
+
+def set_model(sampler: Sampler, model: str, is_numeric: bool) -> None:
+    """Give a sampler the estimator that `--model` names."""
+    from repset.evaluation.candidates import make_model  # slow to import, and seldom needed
+
+    sampler.set_params(estimator=make_model(model, is_numeric))
 
 
 def _write_record(

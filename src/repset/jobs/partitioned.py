@@ -16,7 +16,7 @@ from repset.distributed.splits import divide
 from repset.distributed.urls import Place, Url, UrlOutput, place_of
 from repset.distributed.writing import write_choice, write_record, write_split
 from repset.errors import InputError
-from repset.jobs.file_job import FileJob
+from repset.jobs.file_job import FileJob, set_model
 from repset.jobs.output_plan import OutputPlan
 from repset.report.document import Document, Picture
 from repset.report.plots.labels import class_pictures
@@ -82,9 +82,7 @@ class FolderJob:
             method = Sharded(sampler, shard_rows=self.shard_rows, random_state=seed)
         with self._running(method) as (partitions, rows, outputs):
             if model is not None:
-                from repset.evaluation.candidates import make_model
-
-                sampler.set_params(estimator=make_model(model, rows.is_numeric))
+                set_model(sampler, model, rows.is_numeric)
             if weights not in (None, rows.weight_name):
                 if not weights or find_name(weights, partitions.names) is not None:
                     raise InputError(f"--weights takes the name of a new column, not {weights!r}.")

@@ -6,8 +6,8 @@ from repset.arrays import Floats, Ints, Mask
 from repset.neighbors import pairwise
 from repset.runtime.progress import Advance, progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.condensing.subset import warn_of_conflicts
 from repset.selection.prototypes import Prototyper
+from repset.selection.subset import warn_of_conflicts
 from repset.space.centers import centers
 
 MIN_TRIALS, MAX_TRIALS = 4, 256

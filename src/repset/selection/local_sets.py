@@ -11,9 +11,9 @@ from repset.neighbors import Neighbors
 from repset.neighbors.exact import TIE, obeys_triangle
 from repset.parameters import Count
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.condensing.subset import Subset
 from repset.selection.drop import NOISE
 from repset.selection.editing import Editor, outvoted
+from repset.selection.subset import Subset
 
 HARMFUL = "the nearest enemy of more rows than have it in their local set"
 

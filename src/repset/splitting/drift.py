@@ -94,7 +94,9 @@ def _labels(target: Target) -> list[Floats]:
     classes = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_LABELS)]
     if target.kind is TargetKind.LABELS:
         return [target.values[:, label].astype(float) for label in classes]
-    return [(target.values == label).astype(float) for label in classes[len(classes) == 2 :]]
+    if len(classes) == 2:  # one is the other's mirror
+        classes = classes[1:]
+    return [(target.values == label).astype(float) for label in classes]
 
 
 def _series(

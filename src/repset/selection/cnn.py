@@ -12,7 +12,7 @@ from repset.runtime.progress import progress
 from repset.sampler import Choice, Cleaner, DistanceSampler, Rows
 from repset.sampler.choice import NOT_REDUCED
 from repset.sampler.strategy import Classes
-from repset.selection.condensing.subset import Subset, is_wrong, warn_of_conflicts
+from repset.selection.subset import Subset, is_wrong, warn_of_conflicts
 from repset.space.centers import central_members
 
 REDUNDANT = "the nearest kept row has its class"

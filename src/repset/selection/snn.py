@@ -10,7 +10,7 @@ from repset.neighbors import pairwise
 from repset.parameters import Between
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.condensing.subset import warn_of_conflicts
+from repset.selection.subset import warn_of_conflicts
 
 
 class SNN(DistanceSampler):

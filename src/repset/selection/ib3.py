@@ -12,7 +12,7 @@ from repset.parameters import Between, Count
 from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.condensing.cnn import Scanning
+from repset.selection.cnn import Scanning
 from repset.space import Points
 
 Confidence: TypeAlias = Annotated[float, Between(0, 0.9999)]

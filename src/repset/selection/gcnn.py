@@ -7,7 +7,7 @@ from repset.neighbors import Search, comes_before, pairwise
 from repset.parameters import Share
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.condensing.subset import is_wrong, warn_of_conflicts
+from repset.selection.subset import is_wrong, warn_of_conflicts
 
 # Up to this many queries, plain distances cost less than building a tree.
 MAX_PLAIN_QUERIES = 16

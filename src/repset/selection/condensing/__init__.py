@@ -1,1 +1,0 @@
-"""Condensing: keep a subset on which the nearest-neighbour rule still labels the table."""
