@@ -235,3 +235,43 @@ def test_a_cut_suits_a_linear_model_too():
 
     kept = GuidedCut(random_state=0).fit(X[:6000], y[:6000]).sample_indices_
     assert accuracy(kept) > accuracy(np.arange(6000)) - 0.015
+
+
+@pytest.mark.parametrize("distort", [np.exp, lambda y: np.where(np.arange(len(y)) < 5, 1e9, y)])
+def test_outliers_of_a_numeric_target_leave_the_guide_working(distort):
+    X = np.random.default_rng(0).normal(size=(6000, 3))
+    cut = GuidedCut(random_state=0).fit(X, distort(2 * X[:, 0] + X[:, 1] * X[:, 2]))
+    assert not cut.notes_
+    assert np.abs(X[cut.sample_indices_, 1:].prod(axis=1)).mean() > 0.8, "0.64 in the whole table"
+
+
+def test_a_start_without_weight_still_grows():
+    X, y = disc(1500)
+    weights = 1.0 * (np.arange(1500) % 20 == 0)
+    for seed in range(5):
+        cut = GuidedCut(keep=100, random_state=seed).fit(X, y, sample_weight=weights)
+        assert len(cut.sample_indices_) == 100
+
+
+def test_a_huge_value_that_training_lacked_reaches_the_forest():
+    X, _ = disc(1500)
+    y, X[0, 1] = np.digitize(X[:, 0], np.linspace(-0.9, 0.9, 14)), 1e300
+    assert not GuidedCut(random_state=0).fit(X, y).notes_
+
+
+def test_keep_auto_stops_at_the_first_share_that_is_not_enough():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 3))
+    y = X[:, 0] + rng.normal(size=4000) > 1.4
+    for seed in range(3):
+        found = GuidedCut(keep="auto", random_state=seed).fit(X, y).details_
+        scores = {point["keep"]: point["score"] for point in found["curve"]}
+        assert all(scores[keep] >= 0.99 * scores[1] for keep in scores if keep >= found["keep"])
+
+
+def test_keep_auto_keeps_all_where_scores_are_near_chance():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 3))
+    cut = GuidedCut(keep="auto", random_state=0).fit(X, X[:, 0] + 4 * rng.normal(size=4000) > 6)
+    assert len(cut.sample_indices_) == 4000
+    assert "to tell sizes apart" in cut.notes_[0]

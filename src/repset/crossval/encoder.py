@@ -120,7 +120,7 @@ class Encoder:
         numbers = table.values.take(self._numbers, axis=1)
         np.copyto(numbers, self._fill, where=np.isnan(numbers))
         numbers[:, self._scaled] = (numbers[:, self._scaled] - self._low) / self._span
-        return numbers
+        return numbers.clip(-LARGEST, LARGEST, out=numbers)  # new rows may lie far outside
 
     def _joined(self, table: Table, means: list[Floats]) -> Any:
         numbers = self._number_columns(table)

@@ -38,13 +38,16 @@ class Learner:
     def __init__(self, model: Boosting | Linear | Any, data: Data, seed: int) -> None:
         target, rng = target_of(data), np.random.default_rng(seed)
         self._booster, self._reads_codes = None, isinstance(model, Linear)
+        if isinstance(model, Linear):
+            data = data.take(rng.permutation(len(data))[: model.max_rows])
+        if not data.row_weights.any():  # as a few random rows of a weighted table may have
+            data = replace(data, weights=None)
         if isinstance(model, Boosting) and suits_boosting(data):
             self._booster = Booster(data.table.values, target, data.row_weights, model, rng)
             return
         if isinstance(model, Boosting):
             model = _forest(target.is_numeric)
         elif isinstance(model, Linear):
-            data = data.take(rng.permutation(len(data))[: model.max_rows])
             model = NamedLinear.make(target.is_numeric)
         elif data.weights is not None and not weight_keyword(model):
             data = repeated_by_weight(data)

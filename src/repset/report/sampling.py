@@ -34,7 +34,7 @@ def _size_search(found: Mapping[str, Any]) -> list[Element]:
     if found["keep"] < 1:
         finding = f"The smallest share found {within} is {percent(found['keep'])}."
     else:
-        finding = f"No cut came {within}, so all rows are kept."
+        finding = f"No cut was shown to come {within}, so all rows are kept."
     rows = [(percent(point["keep"]), point["score"]) for point in found["curve"]]
     title = f"Scores on {found['held_out']:,} rows held out from the search"
     return [finding, Grid(title, ("Kept", label[0].upper() + label[1:]), rows)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,17 @@ from repset.metrics.measures import find_measure
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress, progress_display
 from repset.selection.guided.guide import MIN_KEPT, MIN_ROWS, quietly
+from repset.selection.guided.models import sigmas
 from repset.tables import Data, target_of
 
-SHARES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
+SHARES = (0.64, 0.32, 0.16, 0.08, 0.04, 0.02, 0.01, 0.005)
 N_PARTS = 4  # of which one is held out
 MAX_COMMON_SHARE = 0.8  # of the largest class, beyond which accuracy says little
+MIN_SIGMAS = 8  # by which the whole table must beat chance, for a loss to show
+TOO_NOISY = (
+    "The rows held out are too few, or the model too weak, to tell sizes apart. To cut all the "
+    "same, give a size."
+)
 
 
 class SizeSearch:
@@ -51,22 +58,35 @@ class SizeSearch:
             check_foldable(data)
         fold = make_folds(data, min(N_PARTS, n_units(data)), self._seed, forward=True)[-1]
         self.train, self._test = data.take(fold.train), data.take(fold.test)
+        self.notes: list[str] = []
         self._estimator = Boosting() if estimator is None else estimator
 
     def run(self, cut: Callable[[int], Ints]) -> dict[str, Any]:
-        """Double the share until it is enough, then try halfway back. Return it, with the curve."""
+        """Halve the share while it is enough, then try halfway on. Return it, with the curve.
+
+        Scores are noisy. From below, the search would stop at the first small cut that was lucky.
+        """
         least = max(MIN_KEPT, len(target_of(self.train).classes)) / len(self.train)
         shares = [share for share in SHARES if share >= least]
-        with progress("Trying sizes", len(shares) + 2) as advance, progress_display(None):
-            scores = {1.0: self._score(self.train)}
+        with (
+            progress("Trying sizes", len(shares) + 2) as advance,
+            progress_display(None),
+            quietly(),
+        ):
+            whole = Learner(self._estimator, self.train, self._seed)
+            scores = {1.0: self._score(whole)}
+            if sigmas(whole.predict(self._test), self._test) < MIN_SIGMAS:
+                self.notes.append(TOO_NOISY)
+                shares = []
 
             def is_enough(share: float) -> bool:
-                scores[share] = self._score(self.train.take(cut(round(share * len(self.train)))))
+                kept = self.train.take(cut(round(share * len(self.train))))
+                scores[share] = self._score(Learner(self._estimator, kept, self._seed))
                 advance(1)
                 loss = self._measure.sign * (scores[1.0] - scores[share])
                 return loss <= self._tolerance * abs(scores[1.0])
 
-            keep = next(filter(is_enough, shares), 1.0)
+            keep = min(takewhile(is_enough, shares), default=1.0)
             if keep < 1 and 0.75 * keep >= least and is_enough(0.75 * keep):
                 keep *= 0.75
         curve = [{"keep": share, "score": scores[share]} for share in sorted(scores)]
@@ -78,9 +98,8 @@ class SizeSearch:
             "curve": curve,
         }
 
-    def _score(self, kept: Data) -> float:
-        with quietly():
-            predictions = Learner(self._estimator, kept, self._seed).predictions(self._test)
+    def _score(self, learner: Learner) -> float:
+        predictions = learner.predictions(self._test)
         return self._measure(replace(predictions, positive=target_of(self.train).positive))
 
 

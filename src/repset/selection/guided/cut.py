@@ -82,6 +82,7 @@ class GuidedCut(GuidedSampler):
         pool = Pool(search.train, thread_count(self.n_jobs))
         guide = self._guide(pool, pool.counts, rows.rng, LINEAR)
         details = search.run(lambda size: self._cut(guide, size).ids)
+        rows.notes += search.notes
         choice = clone(self).set_params(keep=details["keep"])._choose(rows)
         return replace(choice, details=details)
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from repset.selection.guided.models import (
     Subject,
     Teacher,
     folds_of,
+    sigmas,
 )
 from repset.selection.guided.pool import Request, Shortlist, Source
 from repset.tables import Data, target_of
@@ -30,6 +32,7 @@ TESTED_ROWS = 10_000
 MIN_SCORED, SCORED_PER_PICK = 30_000, 50  # in each round
 LISTED_PER_SCORED, MAX_LISTED_PER_PICK = 0.03, 2
 MATCHING_STEPS = 30
+TAIL_SHARE = 0.005
 
 TOO_SMALL = f"A model needs {MIN_ROWS:,} rows to choose from, and {MIN_KEPT} to keep"
 
@@ -94,6 +97,7 @@ class Guide:
     ) -> None:
         self.source, self.rng, self._subjects, self._shares = source, rng, subjects, shares
         self._threads = threads
+        self._fences: Floats | None = None
 
     def obstacle(self, size: int) -> str | None:
         """Why a model cannot help to choose so many rows, if it cannot."""
@@ -135,7 +139,7 @@ class Guide:
     def _student(self, goal: Goal, kept: Ints) -> Student:
         if len(kept) > MAX_STUDENT_ROWS:
             kept = self.rng.choice(kept, MAX_STUDENT_ROWS, replace=False)
-        data = self.source.take(np.sort(kept))
+        data = self._tempered(self.source.take(np.sort(kept)))
         models = [Learner(each.student, data, draw_seed(self.rng)) for each in self._subjects]
         return Student(models, [each.weight for each in self._subjects], goal.in_log_loss)
 
@@ -146,22 +150,32 @@ class Guide:
         ids, sample = self._sample(sizes)
         if len(np.unique(folds_of(sample, ids))) < 2:
             return "There are too few groups to hold some out from a model"
+        if target_of(sample).is_numeric:
+            self._fences = _fences(target_of(sample).values)
         if not suits_boosting(sample):
             self._subjects = self._subjects[:1]  # a linear model would be as slow, or blind to text
         odds = None if target_of(sample).is_numeric else self._shares / sizes.clip(1)
         with quietly():
+            sample = self._tempered(sample)
             main, *others = (
                 FoldModels.fit(each.teacher, sample, ids, odds, draw_seed(self.rng), self._threads)
                 for each in self._subjects
             )
             ids, tested = self._sample(_capped(sizes, TESTED_ROWS))
-            if _sigmas(main.out_of_fold(tested, ids), tested) < MIN_SIGMAS:
+            if sigmas(main.out_of_fold(tested, ids), tested) < MIN_SIGMAS:
                 return "A model predicts the target no better than chance"
             if odds is not None and (self._shares != self.source.counts).any():
                 predictions, labels = main.predict(tested, ids), target_of(tested).values
                 main = main._replace(odds=odds * _matching_odds(predictions, labels, self._shares))
             self.source.consult(Teacher([main, *others], [each.weight for each in self._subjects]))
         return None
+
+    def _tempered(self, data: Data) -> Data:
+        """Without wild values of a numeric target, which would be all that a model learns."""
+        if self._fences is None:
+            return data
+        target = target_of(data)
+        return replace(data, target=replace(target, values=target.values.clip(*self._fences)))
 
     def _sample(self, sizes: Ints) -> tuple[Ints, Data]:
         ids = np.sort(self.source.draw(sizes, self.rng))
@@ -180,6 +194,12 @@ def _capped(counts: Ints, total: int) -> Ints:
     return np.minimum(counts, caps.max())
 
 
+def _fences(values: Floats) -> Floats | None:
+    """The range of the bulk of the values, widened by its own length on each side."""
+    low, high = np.quantile(values, [TAIL_SHARE, 1 - TAIL_SHARE])
+    return np.array([2 * low - high, 2 * high - low]) if low < high else None
+
+
 def _matching_odds(predictions: Floats, labels: Ints, sizes: Ints | Floats) -> Floats:
     """The factors under which a table with these class sizes is predicted to have them.
 
@@ -191,14 +211,3 @@ def _matching_odds(predictions: Floats, labels: Ints, sizes: Ints | Floats) -> F
         shifted = predictions * odds
         odds *= (sizes + 1) / (weights / shifted.sum(axis=1) @ shifted + 1)
     return odds
-
-
-def _sigmas(predictions: Floats, data: Data) -> float:
-    """The covariance of the predictions with the truth, in standard errors."""
-    target = target_of(data)
-    truth = target.values[:, None]
-    if not target.is_numeric:
-        truth = truth == np.arange(len(target.classes))
-    products = ((predictions - predictions.mean(axis=0)) * (truth - truth.mean(axis=0))).sum(axis=1)
-    spread = np.linalg.norm(products)
-    return float(products.sum() / spread) if spread else 0.0

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from repset.arrays import Floats, Ints
+from repset.arrays import Array, Floats, Ints
 from repset.classifiers.booster import Boosting
 from repset.crossval import run_folds
 from repset.crossval.learner import Learner, suits_boosting
@@ -113,6 +113,23 @@ def folds_of(data: Data, ids: Ints) -> Ints:
         return data.groups.values % N_FOLDS
     # Hashed, as the classes of a file may take turns.
     return (mix(np.zeros(len(ids), np.uint64), ids.astype(np.uint64)) % N_FOLDS).astype(np.int64)
+
+
+def sigmas(predictions: Floats, data: Data) -> float:
+    """The covariance of the predictions with the truth, in standard errors."""
+    target = target_of(data)
+    if target.is_numeric:
+        # Of ranks, as a few large products would be both the sum and its spread.
+        predictions, truth = _ranks(predictions[:, 0]), _ranks(target.values)
+    else:
+        truth = target.values[:, None] == np.arange(len(target.classes))
+    products = ((predictions - predictions.mean(axis=0)) * (truth - truth.mean(axis=0))).sum(axis=1)
+    spread = np.linalg.norm(products)
+    return float(products.sum() / spread) if spread else 0.0
+
+
+def _ranks(values: Array) -> Floats:
+    return 1.0 * np.searchsorted(np.sort(values), values)[:, None]
 
 
 def _closeness(predictions: Iterable[Floats], weights: Sequence[float], data: Data) -> Floats:
