@@ -31,7 +31,7 @@ USUAL, WARY = Caution(0.4, 1.5, ROUNDS), Caution(0.75, 8, 3)
 class GuidedUnderSampler(GuidedSampler, UnderSampler):
     """Keep the rows of each large class that a model has most to learn from.
 
-    A teacher predicts every row out of fold, with its odds shifted to the class sizes asked for.
+    A teacher learns the whole table, with its odds shifted to the class sizes asked for.
     From a random start, each large class grows in rounds by rows that the teacher gets right, and
     a student fitted on the rows kept does not yet. Our own method.
 
@@ -50,9 +50,10 @@ class GuidedUnderSampler(GuidedSampler, UnderSampler):
         if (sizes == counts).all():
             return Growth.starting(source.draw(sizes, rng))
         start_share, factor, n_rounds = WARY if len(rows) < SMALL_ROWS else USUAL
-        guide = self._guide(source, np.where(sizes < counts, 1, factor) * sizes, rng)
+        shares = np.where(sizes < counts, 1, factor) * sizes
+        guide = self._guide(source, shares, rng, in_log_loss=True)
         if obstacle := guide.obstacle(int(sizes.sum())):
             return guide.drawn(sizes, obstacle)
         start = np.where(sizes < counts, np.ceil(start_share * sizes).astype(np.int64), sizes)
         quota_of = np.arange(len(counts))
-        return guide.grow(Goal(start, quota_of, sizes - start, n_rounds, in_log_loss=True))
+        return guide.grow(Goal(start, quota_of, sizes - start, n_rounds))

@@ -19,7 +19,7 @@ from repset.runtime.threads import one_blas_thread
 from repset.tables import Data, Table, target_of
 
 MAX_BOOSTED_CLASSES = 12  # a booster grows a tree for each class
-MAX_BOOSTED_COLUMNS = 500  # and reads every column for each split
+MAX_COLUMNS = 500
 FOREST_TREES = 30
 
 
@@ -79,10 +79,13 @@ class Learner:
         return replace(data, table=Table.of_numbers(data.table.values))
 
 
+def suits_codes(data: Data) -> bool:
+    """Whether the features are few enough for a dense matrix, and hold no text to be read."""
+    return len(data.table.features) <= MAX_COLUMNS and not data.table.is_text.any()
+
+
 def suits_boosting(data: Data) -> bool:
-    n_classes, n_columns = len(target_of(data).classes), len(data.table.features)
-    is_small = n_classes <= MAX_BOOSTED_CLASSES and n_columns <= MAX_BOOSTED_COLUMNS
-    return is_small and not data.table.is_text.any()
+    return suits_codes(data) and len(target_of(data).classes) <= MAX_BOOSTED_CLASSES
 
 
 def _forest(is_numeric: bool) -> Any:

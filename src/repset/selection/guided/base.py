@@ -45,7 +45,12 @@ class GuidedSampler(Seeded, Sampler):
         raise NotImplementedError
 
     def _guide(
-        self, source: Source, shares: Ints | Floats, rng: np.random.Generator, *others: Subject
+        self,
+        source: Source,
+        shares: Ints | Floats,
+        rng: np.random.Generator,
+        *others: Subject,
+        in_log_loss: bool,
     ) -> Guide:
         """A guide for the user's model, or else for a booster and these `others`."""
         if self.estimator is not None:
@@ -54,7 +59,7 @@ class GuidedSampler(Seeded, Sampler):
             subjects = [FOR_SMALL_TABLES, *others]
         else:
             subjects = [FOR_NUMBERS if len(source.counts) == 1 else FOR_CLASSES, *others]
-        return Guide(source, subjects, shares, rng, thread_count(self.n_jobs))
+        return Guide(source, subjects, shares, rng, in_log_loss, thread_count(self.n_jobs))
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -17,7 +17,7 @@ from repset.metrics.measures import find_measure
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress, progress_display
 from repset.selection.guided.guide import MIN_KEPT, MIN_ROWS, quietly
-from repset.selection.guided.models import sigmas
+from repset.selection.guided.models import fenced, fences_of, sigmas
 from repset.tables import Data, target_of
 
 SHARES = (0.64, 0.32, 0.16, 0.08, 0.04, 0.02, 0.01, 0.005)
@@ -56,6 +56,7 @@ class SizeSearch:
         self._tolerance, self._seed = tolerance, draw_seed(rng)
         if n_units(data) < 2:
             check_foldable(data)
+        data = fenced(data, fences_of(data))
         fold = make_folds(data, min(N_PARTS, n_units(data)), self._seed, forward=True)[-1]
         self.train, self._test = data.take(fold.train), data.take(fold.test)
         self.notes: list[str] = []

@@ -32,16 +32,16 @@ START_SHARE = 0.15
 # A small table has no use for more rounds, and a large one no time.
 FINE_ROUNDS, LARGE_ROWS = 24, 200_000
 # Rows chosen for a booster alone would suit a linear model worse than random ones do.
-LINEAR = Subject(Linear(), Linear(), weight=0.6)
+LINEAR_WEIGHT, MANY_CLASSES_LINEAR_WEIGHT = 0.6, 1.5
 
 
 class GuidedCut(GuidedSampler):
     """Cut a table to a size, keeping the rows that a model has most to learn from.
 
-    A teacher predicts every row out of fold. From a random start, the subset grows in rounds by
-    rows that the teacher gets right, and a student fitted on the subset does not yet. Wrong labels
-    are passed over, as the teacher misses them too. Every class keeps a row, but their shares may
-    move. Our own method, after the reducible loss of Mindermann et al. 2022.
+    A teacher learns the whole table. From a random start, the subset grows in rounds by rows that
+    the teacher gets right, and a student fitted on the subset does not yet. A wrong label gains
+    little, as the teacher misses it too. Every class keeps a row, but their shares may move. Our
+    own method, after the reducible loss of Mindermann et al. 2022.
 
     Args:
         keep: The share of rows to keep, or their number. "auto" looks for the smallest share that
@@ -69,7 +69,7 @@ class GuidedCut(GuidedSampler):
         if self.keep == "auto":
             raise InputError("--keep auto needs the whole table in memory. Give a size.")
         size = rows_to_keep(self.keep, len(rows))
-        return self._cut(self._guide(source, source.counts, rng, LINEAR), size)
+        return self._cut(self._cut_guide(source, rng), size)
 
     def _choose(self, rows: Rows) -> Choice:
         if rows.has_labels:
@@ -80,7 +80,7 @@ class GuidedCut(GuidedSampler):
         rows.notes += found.notes
         search = SizeSearch(found.data, self.estimator, self.measure, self.tolerance, rows.rng)
         pool = Pool(search.train, thread_count(self.n_jobs))
-        guide = self._guide(pool, pool.counts, rows.rng, LINEAR)
+        guide = self._cut_guide(pool, rows.rng)
         details = search.run(lambda size: self._cut(guide, size).ids)
         rows.notes += search.notes
         choice = clone(self).set_params(keep=details["keep"])._choose(rows)
@@ -95,6 +95,13 @@ class GuidedCut(GuidedSampler):
         )
         kept = draw_by_labels(rows, rows_to_keep(self.keep, len(rows)))
         return Choice(kept, NOT_DRAWN, undrawn=np.ones(len(rows), dtype=bool))
+
+    def _cut_guide(self, source: Source, rng: np.random.Generator) -> Guide:
+        # Spread over many classes, a student's probability is low even where it is right.
+        are_many = len(source.counts) > MAX_BOOSTED_CLASSES
+        weight = MANY_CLASSES_LINEAR_WEIGHT if are_many else LINEAR_WEIGHT
+        linear = Subject(Linear(), Linear(), weight)
+        return self._guide(source, source.counts, rng, linear, in_log_loss=are_many)
 
     def _cut(self, guide: Guide, size: int) -> Growth:
         source, counts = guide.source, guide.source.counts
@@ -111,8 +118,6 @@ class GuidedCut(GuidedSampler):
             quota_of=np.zeros_like(counts),  # after the start, the classes compete
             missing=size - start.sum(keepdims=True),
             n_rounds=FINE_ROUNDS if is_fine else ROUNDS,
-            # Spread over many classes, a student's probability is low even where it is right.
-            in_log_loss=len(counts) > MAX_BOOSTED_CLASSES,
         )
         return guide.grow(goal)
 

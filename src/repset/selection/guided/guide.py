@@ -3,21 +3,23 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.crossval.learner import Learner, suits_boosting
+from repset.crossval.learner import Learner, suits_codes
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress
 from repset.selection.guided.models import (
+    Closeness,
     FoldModels,
     Student,
     Subject,
     Teacher,
+    fenced,
+    fences_of,
     folds_of,
     sigmas,
 )
@@ -32,7 +34,6 @@ TESTED_ROWS = 10_000
 MIN_SCORED, SCORED_PER_PICK = 30_000, 50  # in each round
 LISTED_PER_SCORED, MAX_LISTED_PER_PICK = 0.03, 2
 MATCHING_STEPS = 30
-TAIL_SHARE = 0.005
 
 TOO_SMALL = f"A model needs {MIN_ROWS:,} rows to choose from, and {MIN_KEPT} to keep"
 
@@ -44,14 +45,12 @@ class Goal(NamedTuple):
         start: For each class, the rows to draw at random.
         quota_of: For each class, the quota that its rows count against.
         missing: For each quota, the rows to add in the rounds.
-        in_log_loss: As for `Student`.
     """
 
     start: Ints
     quota_of: Ints
     missing: Ints
     n_rounds: int
-    in_log_loss: bool = False
 
 
 class Growth(NamedTuple):
@@ -84,6 +83,7 @@ class Guide:
         source: The rows.
         subjects: The models to choose rows for. The first says whether a model can help at all.
         shares: How common the teacher is to take each class to be.
+        in_log_loss: As for `Closeness`.
         threads: For fitting the teacher.
     """
 
@@ -93,10 +93,11 @@ class Guide:
         subjects: Sequence[Subject],
         shares: Ints | Floats,
         rng: np.random.Generator,
+        in_log_loss: bool = False,
         threads: int = 1,
     ) -> None:
         self.source, self.rng, self._subjects, self._shares = source, rng, subjects, shares
-        self._threads = threads
+        self._in_log_loss, self._threads = in_log_loss, threads
         self._fences: Floats | None = None
 
     def obstacle(self, size: int) -> str | None:
@@ -131,17 +132,21 @@ class Guide:
         """One round's rows. The very best are much alike, so they come from a longer list."""
         scored = np.minimum(max(MIN_SCORED / batch.sum(), SCORED_PER_PICK) * batch, n_open)
         listed = (LISTED_PER_SCORED * scored).clip(batch, MAX_LISTED_PER_PICK * batch).astype(int)
-        student, shares = self._student(goal, kept), scored / n_open.clip(1)
+        student, shares = self._student(kept), scored / n_open.clip(1)
         request = Request(student, kept, goal.quota_of, shares, listed, draw_seed(self.rng))
         shortlist = self.source.shortlist(request)
         return shortlist.first(batch, self.rng.permutation(len(shortlist.ids)))
 
-    def _student(self, goal: Goal, kept: Ints) -> Student:
+    def _student(self, kept: Ints) -> Student:
         if len(kept) > MAX_STUDENT_ROWS:
             kept = self.rng.choice(kept, MAX_STUDENT_ROWS, replace=False)
-        data = self._tempered(self.source.take(np.sort(kept)))
+        data = fenced(self.source.take(np.sort(kept)), self._fences)
         models = [Learner(each.student, data, draw_seed(self.rng)) for each in self._subjects]
-        return Student(models, [each.weight for each in self._subjects], goal.in_log_loss)
+        return Student(models, self._closeness)
+
+    @property
+    def _closeness(self) -> Closeness:
+        return Closeness([each.weight for each in self._subjects], self._in_log_loss)
 
     @cached_property
     def _teacher_fault(self) -> str | None:
@@ -150,13 +155,12 @@ class Guide:
         ids, sample = self._sample(sizes)
         if len(np.unique(folds_of(sample, ids))) < 2:
             return "There are too few groups to hold some out from a model"
-        if target_of(sample).is_numeric:
-            self._fences = _fences(target_of(sample).values)
-        if not suits_boosting(sample):
-            self._subjects = self._subjects[:1]  # a linear model would be as slow, or blind to text
+        self._fences = fences_of(sample)
+        sample = fenced(sample, self._fences)
+        if not suits_codes(sample):
+            self._subjects = self._subjects[:1]
         odds = None if target_of(sample).is_numeric else self._shares / sizes.clip(1)
         with quietly():
-            sample = self._tempered(sample)
             main, *others = (
                 FoldModels.fit(each.teacher, sample, ids, odds, draw_seed(self.rng), self._threads)
                 for each in self._subjects
@@ -167,15 +171,8 @@ class Guide:
             if odds is not None and (self._shares != self.source.counts).any():
                 predictions, labels = main.predict(tested, ids), target_of(tested).values
                 main = main._replace(odds=odds * _matching_odds(predictions, labels, self._shares))
-            self.source.consult(Teacher([main, *others], [each.weight for each in self._subjects]))
+            self.source.consult(Teacher([main, *others], self._closeness))
         return None
-
-    def _tempered(self, data: Data) -> Data:
-        """Without wild values of a numeric target, which would be all that a model learns."""
-        if self._fences is None:
-            return data
-        target = target_of(data)
-        return replace(data, target=replace(target, values=target.values.clip(*self._fences)))
 
     def _sample(self, sizes: Ints) -> tuple[Ints, Data]:
         ids = np.sort(self.source.draw(sizes, self.rng))
@@ -192,12 +189,6 @@ def _capped(counts: Ints, total: int) -> Ints:
     ordered = np.sort(counts)
     caps = (total - (ordered.cumsum() - ordered)) // np.arange(len(counts), 0, -1)
     return np.minimum(counts, caps.max())
-
-
-def _fences(values: Floats) -> Floats | None:
-    """The range of the bulk of the values, widened by its own length on each side."""
-    low, high = np.quantile(values, [TAIL_SHARE, 1 - TAIL_SHARE])
-    return np.array([2 * low - high, 2 * high - low]) if low < high else None
 
 
 def _matching_odds(predictions: Floats, labels: Ints, sizes: Ints | Floats) -> Floats:

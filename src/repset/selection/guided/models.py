@@ -1,6 +1,7 @@
 """The teacher and the student, and how close they come to a row's label."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from repset.tables.hashing import mix
 
 N_FOLDS = 3
 SMALL_ROWS = 5000
+TAIL_SHARE = 0.005
 LEAST_PROBABILITY = 0.001  # which keeps logarithms finite
 ERROR_POWER = 2 / 3  # under 1, so that outliers do not take the places
 
@@ -79,32 +81,47 @@ class FoldModels(NamedTuple):
         return shifted / shifted.sum(axis=1, keepdims=True)
 
 
+class Closeness(NamedTuple):
+    """How right some models are on each row, on average.
+
+    For a class, that is the probability that they give it; for a number, their error, negated.
+
+    Attributes:
+        in_log_loss: Whether probabilities count by their logarithms.
+    """
+
+    weights: Sequence[float]
+    in_log_loss: bool
+
+    def __call__(self, predictions: Sequence[Floats], data: Data) -> Floats:
+        stacked, target = np.array(predictions), target_of(data)
+        if target.is_numeric:
+            each = -(np.abs(stacked[:, :, 0] - target.values) ** ERROR_POWER)
+        else:
+            each = stacked[:, np.arange(len(data)), target.values]
+            each = np.log(each + LEAST_PROBABILITY) if self.in_log_loss else each
+        return np.average(each, axis=0, weights=self.weights)
+
+
 class Teacher(NamedTuple):
     """For each subject, models of the whole table."""
 
     models: Sequence[FoldModels]
-    weights: Sequence[float]
+    closeness: Closeness
 
-    def closeness(self, data: Data, ids: Ints) -> Floats:
-        return _closeness((each.predict(data, ids) for each in self.models), self.weights, data)
+    def judge(self, data: Data, ids: Ints) -> Floats:
+        return self.closeness([each.predict(data, ids) for each in self.models], data)
 
 
 class Student(NamedTuple):
-    """For each subject, a model of the rows kept so far.
-
-    Attributes:
-        in_log_loss: Whether a gain is the log loss saved, rather than the closeness.
-    """
+    """For each subject, a model of the rows kept so far."""
 
     models: Sequence[Learner]
-    weights: Sequence[float]
-    in_log_loss: bool
+    closeness: Closeness
 
     def gains(self, data: Data, taught: Floats) -> Floats:
         """How much closer the teacher comes on each row, given its closeness."""
-        learnt = _closeness((each.predict(data) for each in self.models), self.weights, data)
-        if self.in_log_loss:
-            taught, learnt = np.log(taught + LEAST_PROBABILITY), np.log(learnt + LEAST_PROBABILITY)
+        learnt = self.closeness([each.predict(data) for each in self.models], data)
         return (taught - learnt) * data.row_weights
 
 
@@ -132,13 +149,17 @@ def _ranks(values: Array) -> Floats:
     return 1.0 * np.searchsorted(np.sort(values), values)[:, None]
 
 
-def _closeness(predictions: Iterable[Floats], weights: Sequence[float], data: Data) -> Floats:
-    """The models' mean probability of each row's class, or their mean error, negated."""
+def fences_of(data: Data) -> Floats | None:
+    """The range of the bulk of a numeric target, widened by its own length on each side."""
+    if not (target := target_of(data)).is_numeric:
+        return None
+    low, high = np.quantile(target.values, [TAIL_SHARE, 1 - TAIL_SHARE])
+    return np.array([2 * low - high, 2 * high - low]) if low < high else None
+
+
+def fenced(data: Data, fences: Floats | None) -> Data:
+    """With wild values of the target moved to the fences, as they would drown all the others."""
+    if fences is None:
+        return data
     target = target_of(data)
-    if target.is_numeric:
-        each: list[Floats] = [
-            -(np.abs(own[:, 0] - target.values) ** ERROR_POWER) for own in predictions
-        ]
-    else:
-        each = [own[np.arange(len(data)), target.values] for own in predictions]
-    return np.average(each, axis=0, weights=weights)
+    return replace(data, target=replace(target, values=target.values.clip(*fences)))

@@ -99,7 +99,7 @@ class Pool:
 
     def consult(self, teacher: Teacher) -> None:
         def score(data: Data, rows: Ints) -> Floats:
-            return teacher.closeness(data, self._first + rows)
+            return teacher.judge(data, self._first + rows)
 
         self.taught = self._scores(score, np.arange(len(self._data)))
 
