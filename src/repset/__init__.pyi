@@ -65,6 +65,7 @@ from .selection.cnn import CNN as CNN
 from .selection.cnn import FCNN as FCNN
 from .selection.cnn import IB2 as IB2
 from .selection.cnn import RNN as RNN
+from .selection.cut import RandomCut as RandomCut
 from .selection.deduplicate import Deduplicate as Deduplicate
 from .selection.drop import DROP1 as DROP1
 from .selection.drop import DROP2 as DROP2
@@ -92,7 +93,6 @@ from .selection.local_sets import LSSm as LSSm
 from .selection.nsb import NSB as NSB
 from .selection.prototypes import ClusterCenters as ClusterCenters
 from .selection.prototypes import Maxdiff as Maxdiff
-from .selection.random_cut import RandomCut as RandomCut
 from .selection.representative import Representative as Representative
 from .selection.searches import RMHC as RMHC
 from .selection.searches import TabuSearch as TabuSearch

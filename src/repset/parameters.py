@@ -150,6 +150,11 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
 
 
+def is_model(given: Any) -> bool:
+    """Whether this is an estimator that predicts, and not its class."""
+    return hasattr(given, "predict") and not isinstance(given, type)
+
+
 def parts_of(estimator: Any) -> Iterator[Any]:
     """An estimator, and all those among its parameters at any depth."""
     pending = [estimator]

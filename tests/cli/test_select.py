@@ -8,7 +8,7 @@ import pytest
 from repset import InputError, catalog
 from repset.counting import parse_keep
 from repset.sampler import Choice, Sampler
-from repset.selection.size import Keep, rows_to_keep
+from repset.selection.cut import Keep, rows_to_keep
 from repset.tables import TargetKind
 
 SELECT = ["select", "in.csv", "--out", "out.csv"]

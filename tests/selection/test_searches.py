@@ -7,9 +7,9 @@ import plain
 import repset
 from repset.neighbors import pairwise
 from repset.sampler import Rows
+from repset.selection.cut import draw_by_class
 from repset.selection.evolution import LeaveOneOutScore, _offspring
 from repset.selection.searches import TwoNearest
-from repset.selection.size import draw_by_class
 from repset.tables import read_data
 
 

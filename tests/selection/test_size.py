@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import repset
-from repset.selection.size import class_quotas, rows_to_keep
+from repset.selection.cut import class_quotas, rows_to_keep
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from repset.crossval.weights import weight_options
 from repset.errors import InputError
 from repset.metrics.measures import Needs
 from repset.metrics.predictions import Predictions
-from repset.parameters import reseeded
+from repset.parameters import is_model, reseeded
 from repset.tables import Data, Table, target_of
 
 # These predict their likeliest class, and do not care what the classes are called.
@@ -61,8 +61,7 @@ def fit_model(
         fit_params: Further keywords for its `fit`, as the user gave them.
     """
     is_numeric = target_of(data).is_numeric
-    can_predict = hasattr(estimator, "predict") and not isinstance(estimator, type)
-    if not can_predict or (not is_numeric and _is_regressor(estimator)):
+    if not is_model(estimator) or (not is_numeric and _is_regressor(estimator)):
         kind = "regressor, such as Ridge()" if is_numeric else "classifier, such as SVC()"
         raise InputError(f"estimator must be a {kind}; not {estimator!r}.")
     copy = clone(estimator) if rng is None else reseeded(estimator, rng)

@@ -21,10 +21,10 @@ from repset.distributed.tasks import Task, fetch, keep, shared, task
 from repset.parameters import generator
 from repset.sampler import Choice, UnderSampler
 from repset.sampler.choice import NOT_REDUCED
+from repset.selection.cut import rows_to_keep
 from repset.selection.guided.base import GuidedSampler, reasons
 from repset.selection.guided.models import Teacher
 from repset.selection.guided.pool import Pool, Request, Shortlist
-from repset.selection.size import rows_to_keep
 from repset.tables import Data, Role
 from repset.tables.containers import Container
 

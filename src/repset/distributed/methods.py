@@ -42,8 +42,7 @@ from repset.registry import check_runs_on_partitions
 from repset.sampler import Choice, Rows, Sampler
 from repset.sampler.base import check_classes
 from repset.sampler.choice import NOT_DRAWN
-from repset.selection.random_cut import RandomCut
-from repset.selection.size import sizes_to_keep
+from repset.selection.cut import RandomCut, sizes_to_keep
 from repset.space import Space
 from repset.space.space import OWN_SCALE
 from repset.tables import Data, TargetKind

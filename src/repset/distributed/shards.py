@@ -28,7 +28,7 @@ from repset.errors import InputError, RepsetWarning, counted, unnumbered_rows, w
 from repset.parameters import Count, Seeded, generator, parts_of, reseeded
 from repset.sampler import Choice, Sampler
 from repset.sampler.strategy import ClassSampler
-from repset.selection.size import rows_to_keep
+from repset.selection.cut import rows_to_keep
 from repset.splitting import Plan
 from repset.tables.containers import Container
 

@@ -21,7 +21,7 @@ from repset.metrics.averages import label_measure
 from repset.metrics.measures import RARE_MEASURES, Measure, find_measure
 from repset.metrics.own_measure import own_measure
 from repset.metrics.threshold import sets_threshold
-from repset.parameters import parts_of
+from repset.parameters import is_model, parts_of
 from repset.registry import MODELS, SAMPLERS
 from repset.sampler import Sampler
 from repset.sampler.base import Job
@@ -156,7 +156,7 @@ def make_candidate(label: str, given: Any, measure: Measure, keep: float | None)
 def make_model(given: Any, numeric: bool) -> Any:
     """The estimator for a spec such as `knn:n_neighbors=1`. An estimator stays as it is."""
     if not isinstance(given, str):
-        if isinstance(given, type) or not hasattr(given, "predict"):
+        if not is_model(given):
             raise InputError(f"A model is a name or an estimator, such as SVC(); not {given!r}.")
         return given
     name, parameters = parse_spec(given)

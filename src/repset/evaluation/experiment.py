@@ -34,7 +34,7 @@ from repset.evaluation.verdict import BASELINES, NONE, RANDOM_CUT, Outcome, deci
 from repset.evaluation.verdict_text import worded
 from repset.metrics.threshold import tuned_cutoffs
 from repset.runtime.threads import thread_count
-from repset.selection.size import rows_to_keep
+from repset.selection.cut import rows_to_keep
 from repset.specs import by_label
 from repset.splitting import Leak
 from repset.tables import Data, TargetKind, target_of

@@ -15,7 +15,7 @@ from repset.sampler import Choice, DistanceSampler, Rows, Sampler, Synthetic, Un
 from repset.sampler.choice import NOT_REDUCED
 from repset.sampler.kmeans import k_means
 from repset.sampler.strategy import Sizes
-from repset.selection.size import Keep, sizes_to_keep
+from repset.selection.cut import Keep, sizes_to_keep
 from repset.space.centers import centers, central_members
 
 DEFAULT_KEEP = 0.1

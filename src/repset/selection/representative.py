@@ -17,7 +17,7 @@ from repset.neighbors import Search
 from repset.runtime.compiling import kernel, step
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.size import Keep, class_quotas, rarest_labels, rows_to_keep
+from repset.selection.cut import Keep, class_quotas, rarest_labels, rows_to_keep
 from repset.space import Space
 from repset.tables import TargetKind, read_table
 

@@ -11,7 +11,7 @@ from repset.neighbors.exact import in_blocks
 from repset.parameters import Between, Count, Seeded, Share
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.size import Keep, draw_by_class, sizes_to_keep
+from repset.selection.cut import Keep, draw_by_class, sizes_to_keep
 from repset.space import Points
 
 

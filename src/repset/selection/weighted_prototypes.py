@@ -8,7 +8,7 @@ from repset.parameters import Count, Share
 from repset.runtime.compiling import kernel
 from repset.runtime.progress import progress
 from repset.sampler import Choice, DistanceSampler, Rows
-from repset.selection.size import Keep, sizes_to_keep
+from repset.selection.cut import Keep, sizes_to_keep
 
 MIN_WEIGHT = 0.001
 

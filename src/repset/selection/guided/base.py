@@ -7,7 +7,7 @@ import numpy as np
 from repset.arrays import Floats, Ints
 from repset.classifiers.booster import Boosting
 from repset.errors import InputError
-from repset.parameters import Seeded
+from repset.parameters import Seeded, is_model
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, ClassCounts, Rows, Sampler
 from repset.sampler.choice import NOT_DRAWN, NOT_REDUCED
@@ -64,7 +64,7 @@ class GuidedSampler(Seeded, Sampler):
     def check_parameters(self) -> None:
         super().check_parameters()
         given = self.estimator
-        if given is not None and (isinstance(given, type) or not hasattr(given, "predict")):
+        if given is not None and not is_model(given):
             raise InputError(f"estimator must be a model, such as SVC(); not {given!r}.")
 
     def _choose(self, rows: Rows) -> Choice:

@@ -12,6 +12,7 @@ from repset.parameters import Share
 from repset.runtime.threads import thread_count
 from repset.sampler import Choice, ClassCounts, Rows
 from repset.sampler.choice import NOT_DRAWN
+from repset.selection.cut import Keep, class_quotas, draw_by_labels, rows_to_keep
 from repset.selection.guided.base import ROUNDS, GuidedSampler
 from repset.selection.guided.curve import SizeSearch
 from repset.selection.guided.guide import (
@@ -24,7 +25,6 @@ from repset.selection.guided.guide import (
 from repset.selection.guided.models import SMALL_ROWS, Subject
 from repset.selection.guided.pool import Pool, Source
 from repset.selection.representative import ROWS_PER_PICK, Representative
-from repset.selection.size import Keep, class_quotas, draw_by_labels, rows_to_keep
 from repset.splitting import guard
 from repset.tables import TargetKind
 

@@ -9,8 +9,8 @@ from repset.arrays import Floats, Ints
 from repset.counting import copy_numbers
 from repset.runtime.progress import progress_display
 from repset.runtime.threads import in_chunks
+from repset.selection.cut import draw_by_class
 from repset.selection.guided.models import Student, Teacher
-from repset.selection.size import draw_by_class
 from repset.tables import Data, target_of
 
 SCORED_AT_ONCE = 25_000

@@ -1,4 +1,4 @@
-"""How many rows to keep, in all and of each class or label; and random draws of that many."""
+"""Cuts to a size: how many rows each class keeps, and the random cut that others must beat."""
 
 from fractions import Fraction
 from numbers import Integral
@@ -9,9 +9,11 @@ import numpy as np
 from repset.arrays import Ints, Mask
 from repset.counting import apportion, to_fraction
 from repset.errors import InputError, listing, warn
-from repset.parameters import Count, Share
-from repset.sampler import Rows
+from repset.parameters import Count, Seeded, Share
+from repset.sampler import Choice, Rows, Sampler
+from repset.sampler.choice import NOT_DRAWN
 from repset.splitting.strata import stratify_labels
+from repset.tables import TargetKind
 
 Keep: TypeAlias = Count | Share
 """A whole number is a count of rows, and a float a share of them: 1 is one row, 1.0 all."""
@@ -85,3 +87,25 @@ def rarest_labels(marks: Mask) -> Ints:
     by_rarity = marks[:, np.argsort(marks.sum(axis=0), kind="stable")]
     rarest = np.where(by_rarity.any(axis=1), by_rarity.argmax(axis=1), -1)
     return np.unique(rarest, return_inverse=True)[1]
+
+
+class RandomCut(Seeded, Sampler):
+    """Cut a table to a size at random, with each class or label keeping its share.
+
+    Args:
+        keep: The share of rows to keep, or their number.
+    """
+
+    name = "random-cut"
+    jobs = ("select",)
+    target_kinds = TargetKind.ANY | TargetKind.LABELS
+
+    keep: Keep = 0.1
+
+    def _choose(self, rows: Rows) -> Choice:
+        if rows.has_labels:
+            kept = draw_by_labels(rows, rows_to_keep(self.keep, len(rows)))
+        else:
+            strata = rows.labels if rows.has_classes else np.zeros(len(rows), dtype=np.int64)
+            kept = draw_by_class(strata, sizes_to_keep(self.keep, np.bincount(strata)), rows.rng)
+        return Choice(kept, NOT_DRAWN, undrawn=np.ones(len(rows), dtype=bool))
