@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from repset.arrays import Floats, Ints
 from repset.counting import are_distinct, copy_numbers
-from repset.distributed.folders import UNNAMED_INDEX, ParquetPartitions
+from repset.distributed.folders import ParquetPartitions
 from repset.distributed.groups import Grouping, column_keys, row_keys
 from repset.distributed.partitions import cells_of
 from repset.distributed.rows import PartitionedRows
 from repset.distributed.tasks import Task, count_equal, each, fetch, keep, shared
-from repset.errors import InputError, unnumbered_rows, warn
+from repset.errors import InputError, unnumbered_rows
 from repset.options import Names
 from repset.splitting import Splitter
 from repset.splitting.base import guard_split
@@ -26,6 +26,8 @@ from repset.splitting.leaks import Leak, group_leak, is_named_like_time, may_joi
 from repset.tables import Column, Data, Kind, Role, Table, TargetKind
 from repset.tables.containers import Container
 from repset.tables.data import is_declined, read_data
+from repset.tables.files.parquet import UNNAMED_INDEX
+from repset.tables.grouping import are_crossed, warn_of_crossing
 from repset.tables.hashing import Hashes
 from repset.tables.naming import as_list, find_column, split_at_commas
 from repset.tables.number_formats import TypedNumbers
@@ -78,7 +80,7 @@ def find_constraints(
     seeks_groups = request.guards and not is_declined(request.groups)
     copies = _copies(rows, sample) if seeks_groups and request.group_copies is None else None
     method = None if request.guards else splitter
-    found = guard_split(sample if copies else sample.settling("copies"), method, request.gap)
+    found = guard_split(sample if copies else sample.skipping_checks("copies"), method, request.gap)
 
     groups = _named_groups(rows, names)
     for name in _entities(rows, sample, found.leaks) if seeks_groups else ():
@@ -130,9 +132,9 @@ def _named_groups(rows: PartitionedRows, names: list[str]) -> Grouping | None:
     if len(columns) < 2:
         return columns[0] if columns else None
     joined = reduce(_linked, columns)
-    if joined.n_groups > 1 and joined.largest <= max(len(rows) / 2, *(g.largest for g in columns)):
+    if not are_crossed(len(rows), joined.largest, max(own.largest for own in columns)):
         return joined
-    warn("The group columns cross, so a group is one combination of their values.")
+    warn_of_crossing()
     return reduce(Grouping.crossed, columns)
 
 

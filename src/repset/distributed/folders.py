@@ -19,14 +19,13 @@ from repset.tables import Role
 from repset.tables.cells import without_views
 from repset.tables.dataset import declared_columns
 from repset.tables.files import TableFile
-from repset.tables.files.parquet import index_names, with_range_as_column
+from repset.tables.files.parquet import UNNAMED_INDEX, index_names, with_range_as_column
 from repset.tables.naming import distinct_names
 
 PARTITION_BYTES = 64_000_000
 SUFFIXES = (".parquet", ".pq", ".parq")
 SAME_PLACE = "All workers must reach the input and the output folder, at the same paths or URLs."
 MISSING_KEY = "__HIVE_DEFAULT_PARTITION__"
-UNNAMED_INDEX = "__index_level_0__"
 HAS_REMOVED_ROWS = (
     "It belongs to a table in the {} format, whose files also hold removed rows. Export its "
     "current rows to a folder of plain Parquet files."

@@ -106,7 +106,7 @@ def _knn_und(sampler: OverlapSampler, rows: PartitionedRows) -> PartitionedChoic
     reasons = np.full(len(rows.counts), "", object)
     for label, (overlap, t) in cuts.by_class.items():
         cleared = each(_without, cleared, regions().marks(overlap.removed(t).masks))
-        reasons[label] = f"{t} or more minority rows among its {cuts.k} nearest"
+        reasons[label] = cuts.reason(t)
     marks = cleared = keep(cleared)
     tally = rows.count(cleared)
     sizes = tally.sum(axis=0) if cuts.sizes is None else cuts.sizes

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints, Mask
-from repset.balancing.overlap import Overlap, inside
+from repset.balancing.knn_und import Overlap, inside
 from repset.counting import copy_numbers
 from repset.distributed.regions import Box, Regions, joined_points
 from repset.distributed.rows import PartitionedRows

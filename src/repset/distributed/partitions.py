@@ -13,12 +13,12 @@ from repset.arrays import Ints
 from repset.distributed.tasks import Piece, Task, each, fetch, keep, pieces, shared, shuffle
 from repset.errors import InputError
 from repset.tables import Kind, Role
-from repset.tables.cells import Cells, to_cells
+from repset.tables.cells import Cells
 from repset.tables.containers import ArrowContainer, Container, PandasContainer
+from repset.tables.side_columns import level_cells, level_names
 from repset.tables.synthetic import extend_index
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 4_000_000
-UNNAMED_LEVEL = "the index"
 
 
 class Partitions(ABC):
@@ -42,7 +42,7 @@ class Partitions(ABC):
 
     @property
     def index_levels(self) -> list[str]:
-        return _level_names(container_of(self.empty))
+        return level_names(container_of(self.empty).index)
 
     def __len__(self) -> int:
         return len(self.titles)
@@ -112,13 +112,7 @@ def cells_of(partition: Container, name: str) -> Cells:
     """The cells of a column, or of a level of a frame's index."""
     if name in partition.labels:
         return partition.cells(partition.labels.index(name))
-    values = partition.index.get_level_values(_level_names(partition).index(name))
-    return to_cells(values.to_timestamp() if hasattr(values, "to_timestamp") else values)
-
-
-def _level_names(partition: Container) -> list[str]:
-    levels = () if partition.index is None else partition.index.names
-    return [UNNAMED_LEVEL if level is None else str(level) for level in levels]
+    return level_cells(partition.index, level_names(partition.index).index(name))
 
 
 def concatenated(parts: Sequence[Any]) -> Container:

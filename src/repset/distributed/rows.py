@@ -46,7 +46,7 @@ from repset.tables.reading import read_container
 from repset.tables.roles import WEIGHT_NAME, Overrides
 from repset.tables.row_values import read_weights
 from repset.tables.schema import Schema
-from repset.tables.target_kind import MANY_CLASSES
+from repset.tables.target import MANY_CLASSES
 
 NEEDS_TARGET = "This method needs a target. Name its column (--target)."
 FLOATS = TypedNumbers(pa.float64())

@@ -24,7 +24,7 @@ from repset.tables.date_formats import TypedTimes, time_step
 from repset.tables.kinds import infer_column, is_free_text, resolve, with_shown_conventions
 from repset.tables.roles import Overrides, Profile, unread, with_roles
 from repset.tables.schema import Schema
-from repset.tables.target_kind import MIN_CLASS_ROWS
+from repset.tables.target import MIN_CLASS_ROWS
 
 MAX_DISTINCT = 100_000
 SAMPLE_ROWS = 100_000

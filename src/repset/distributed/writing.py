@@ -17,6 +17,7 @@ from repset.errors import InputError
 from repset.tables.containers import ArrowContainer, Container
 from repset.tables.files import Outputs
 from repset.tables.files.parquet import index_names, schema_for
+from repset.tables.naming import input_heading
 from repset.tables.roles import is_named_like_id
 
 
@@ -89,8 +90,7 @@ def _files(folder: Place, count: int) -> list[Place]:
 
 def _write_record(rows: Container, record: pa.Table, keys: Sequence[str], file: Place) -> None:
     for name in keys:
-        heading = f"input_{name}" if name in record.column_names else name
-        record = record.append_column(heading, rows.data[name])
+        record = record.append_column(input_heading(name, record.column_names), rows.data[name])
     _write(record, record.schema, file)
 
 

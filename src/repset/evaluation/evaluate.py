@@ -114,7 +114,7 @@ def evaluate(
         if test is not None or gap is not None:
             raise InputError("cv makes the splits, so leave out test and gap.")
         data, given = under_cv(dataset.data, cv, random_state)
-        data = data.settling("groups", "time")
+        data = data.skipping_checks("groups", "time")
         return Experiment(replace(dataset, data=data), settings, users_folds=given).run()
     if dataset.test is None:
         found = guarded(dataset.data, gap)

@@ -19,7 +19,7 @@ from repset.splitting.partition import parse_sizes, part_names
 from repset.tables import Role, Target, TargetKind, target_of
 from repset.tables.dataset import Dataset, read_dataset
 from repset.tables.files import check_writable_format, extension, is_table_file, write_file
-from repset.tables.naming import find_name, unused_name
+from repset.tables.naming import find_name, input_heading, unused_name
 from repset.tables.roles import FOLD_NAME, WEIGHT_NAME
 
 ENERGY_ROWS = 10_000  # a sample suffices where no rows were matched
@@ -178,8 +178,7 @@ def _write_record(
             if name in own:
                 synthetic = own[name][len(own[name]) - (len(record) - n_real) :]
                 cells = pa.chunked_array([*cells[:n_real].chunks, *synthetic.chunks], cells.type)
-            heading = f"input_{name}" if name in record.column_names else name
-            record = record.append_column(heading, cells)
+            record = record.append_column(input_heading(name, record.column_names), cells)
     write_file(record, path)
 
 

@@ -18,7 +18,7 @@ from repset.report.document import Document
 from repset.tables import Kind
 from repset.tables.dataset import declared_columns
 from repset.tables.files import TableFile, read_file, write_file
-from repset.tables.naming import as_list, find_name, split_at_commas
+from repset.tables.naming import as_list, find_name, input_heading, split_at_commas
 
 SCORE_DIGITS = 6
 
@@ -37,7 +37,7 @@ def _write_suspects(result: Audit, path: Path) -> None:
     scores = rows if labels is None else labels.scores[rows].round(SCORE_DIGITS)
     added = {"row": pa.array(rows), "suggested": label_cells(suggested), "score": pa.array(scores)}
     cells = dataset.file.cells.take(rows)
-    names = [f"input_{name}" if name in added else name for name in cells.column_names]
+    names = [input_heading(name, added) for name in cells.column_names]
     cells = cells.rename_columns(names)
     for place, (name, column) in enumerate(added.items()):
         cells = cells.add_column(place, name, dataset.spelled(column, path))

@@ -2,7 +2,7 @@
 
 A query screens, then verifies:
 
-1. `sketch` turns the points into short vectors, of floats, bytes or bits, on axes that `axes`
+1. `sketch` turns the points into short vectors, of floats, bytes or bits, on axes that it
    chooses. They bound every distance from below, and most from above.
 2. `tree` packs the sketches of nearby rows into leaves, inside nested boxes.
 3. `walk` takes a `group` of nearby queries through the boxes that they can reach.

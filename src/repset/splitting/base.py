@@ -252,10 +252,10 @@ def guard_split(
     if stratify is not None and str(name).lower() not in ("none", "stratified"):
         raise InputError(f"stratify is for the stratified split, not for {name}.")
     if group_copies is not None:
-        data = data.settling("copies")
+        data = data.skipping_checks("copies")
     if stratify is None:
         return guard(data, gap) if method is None else Guarded(data)
-    found = guard(data.settling("time")) if method is None else Guarded(data)
+    found = guard(data.skipping_checks("time")) if method is None else Guarded(data)
     return replace(found, data=stratified_by(found.data, stratify))
 
 

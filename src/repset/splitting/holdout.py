@@ -21,8 +21,7 @@ from repset.tables import Table, Target, read_target
 from repset.tables.grouping import names_columns
 from repset.tables.opening import open_container
 from repset.tables.row_values import row_cells
-from repset.tables.target import is_pandas
-from repset.tables.target_kind import MANY_CLASSES
+from repset.tables.target import MANY_CLASSES, is_pandas
 from repset.tables.time import Gap
 
 

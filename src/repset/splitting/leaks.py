@@ -93,18 +93,18 @@ def guard(data: Data, gap: Gap = None) -> Guarded:
     """
     leaks: list[Leak] = []
     given = data
-    if "groups" not in data.settled:
+    if "groups" not in data.skipped_checks:
         data = _with_groups(data, leaks)
-    if data.time is None and "time" not in data.settled:
+    if data.time is None and "time" not in data.skipped_checks:
         data = _with_time(data, leaks)
     if gap is None and given.groups is None and {"entity", "time"} <= {k.kind for k in leaks}:
         data, leaks = _sparing_rows(given, data, leaks)
     if gap is not None:
-        time = data.time or (None if "time" in data.settled else only_date(data.table))
+        time = data.time or (None if "time" in data.skipped_checks else only_date(data.table))
         if time is None:
             raise InputError("A gap is a span of time, so name the time: time= (--time).")
         data = replace(data, time=time.with_gap(gap))
-    return Guarded(data.settling("groups", "time"), tuple(leaks))
+    return Guarded(data.skipping_checks("groups", "time"), tuple(leaks))
 
 
 def only_date(table: Table) -> Time | None:
@@ -122,7 +122,7 @@ def _with_groups(data: Data, leaks: list[Leak], entities: bool = True) -> Data:
         (entity_codes(c.cells, table), c) for c in side_columns(table) if entities and c.is_entity
     ]
     found.sort(key=lambda pair: -_leakiness(data, pair[0]))
-    if "copies" not in data.settled and (copies := copy_codes(table)) is not None:
+    if "copies" not in data.skipped_checks and (copies := copy_codes(table)) is not None:
         found.append((copies, None))
     groups = given
     for codes, column in found:

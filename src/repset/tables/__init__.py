@@ -11,8 +11,7 @@ from repset.tables.reading import read_table
 from repset.tables.row_values import read_groups, read_target, read_weights
 from repset.tables.schema import Column, Kind, Role
 from repset.tables.table import Table
-from repset.tables.target import Target
-from repset.tables.target_kind import TargetKind, check_kind
+from repset.tables.target import Target, TargetKind, check_kind
 
 __all__ = [
     "Column",

@@ -1,5 +1,6 @@
 """One column's cells as an Arrow array, whatever container they came in."""
 
+from datetime import timedelta
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -239,3 +240,36 @@ def factorize(cells: Cells) -> tuple[Cells, Ints]:
     places = np.full(len(order) + 1, -1)
     places[order.to_numpy()] = np.arange(len(order))
     return distinct.take(order), places.take(pc.fill_null(in_rows, -1).to_numpy())
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of any type as strings. Missing values stay null."""
+    column = decoded(column)
+    if pa.types.is_large_string(column.type):
+        # A slice keeps the offsets of its whole, which may be too large for the plain type.
+        column = pa.chunked_array(
+            [pa.concat_arrays([chunk]) for chunk in column.chunks], column.type
+        )
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    if pa.types.is_duration(column.type):
+        spans = column.cast(pa.duration("us"), safe=False).to_pylist()
+        texts = [None if span is None else spell_duration(span) for span in spans]
+        return pa.chunked_array([texts], pa.string())
+    try:
+        text = column.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        if is_text(column):  # too long for the plain type
+            return column
+        values = [None if value is None else str(value) for value in column.to_pylist()]
+        return pa.chunked_array([values], pa.string())
+    if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
+        return pc.replace_substring_regex(text, r"\.0+($|[-+Z])", r"\1")
+    return text
+
+
+def spell_duration(span: timedelta) -> str:
+    """Such as 26:30:00, which a spreadsheet reads as a duration."""
+    hours, rest = divmod(abs(span), timedelta(hours=1))
+    sign = "-" if span.days < 0 else ""
+    return f"{sign}{hours:02}{str(rest).removeprefix('0')}"

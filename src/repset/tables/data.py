@@ -16,8 +16,7 @@ from repset.tables.opening import open_container
 from repset.tables.reading import read_table
 from repset.tables.row_values import read_target, read_weights
 from repset.tables.table import Table
-from repset.tables.target import Target
-from repset.tables.target_kind import TargetKind
+from repset.tables.target import Target, TargetKind
 from repset.tables.time import Time, read_time
 
 
@@ -29,8 +28,8 @@ class Data:
         groups: Rows that a split keeps together.
         time: If there is one, a split holds out later rows.
         strata: What a split spreads evenly in place of the target.
-        settled: Which of "groups", "copies" and "time" are not to be looked for: the user has
-            decided on them, or they have been looked for already.
+        skipped_checks: Which of "groups", "copies" and "time" are not to be looked for: the user
+            has decided on them, or they have been looked for already.
         groups_are_found: Whether the groups are entities or copies that the user did not name.
     """
 
@@ -40,7 +39,7 @@ class Data:
     groups: Target | None = None
     time: Time | None = None
     strata: Target | None = None
-    settled: frozenset[str] = frozenset()
+    skipped_checks: frozenset[str] = frozenset()
     groups_are_found: bool = False
 
     def __len__(self) -> int:
@@ -59,8 +58,8 @@ class Data:
         table = self.table.measurable()
         return None if table is None else replace(self, table=table)
 
-    def settling(self, *matters: str) -> "Data":
-        return replace(self, settled=self.settled.union(matters))
+    def skipping_checks(self, *checks: str) -> "Data":
+        return replace(self, skipped_checks=self.skipped_checks.union(checks))
 
     def with_table(self, rows: Ints, table: Table) -> "Data":
         """Another table, whose rows take their labels and all else from these `rows`."""
@@ -141,7 +140,7 @@ def read_data(
         None if sample_weight is None else read_weights(sample_weight, table),
         None if groups is None or is_declined(groups) else read_grouping(groups, table),
         None if time is None or is_declined(time) else read_time(time, table),
-        settled=frozenset(
+        skipped_checks=frozenset(
             key for key, given in [("groups", groups), ("time", time)] if is_declined(given)
         ),
     )

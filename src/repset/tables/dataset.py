@@ -23,8 +23,7 @@ from repset.tables.roles import WEIGHT_NAME, Overrides
 from repset.tables.schema import Column, Kind, Role
 from repset.tables.synthetic import label_synthetic_rows
 from repset.tables.table import Table
-from repset.tables.target import Target
-from repset.tables.target_kind import TargetKind
+from repset.tables.target import Target, TargetKind
 
 WEIGHT_MARK = {b"repset": b"weight"}  # on a Parquet column, whatever its name
 

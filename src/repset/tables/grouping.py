@@ -56,18 +56,26 @@ def read_grouping(groups: Any, table: Table) -> Target:
         return read_groups(columns[0] if names_columns(groups, len(table)) else groups, table)
     codes = [read_groups(column, table).values for column in columns]
     joined = reduce(linked, codes)
-    if ties_most_rows(joined, codes):
-        warn(
-            "The group columns cross, so their values cannot each stay in one part. A group is "
-            "one combination of them. To keep one column's values whole, name it alone."
-        )
+    if _cross(joined, codes):
+        warn_of_crossing()
         joined = combinations(codes)
     return as_groups(joined, groups if not names_columns(groups, len(table)) else joined)
 
 
-def ties_most_rows(joined: Ints, columns: Sequence[Ints]) -> bool:
-    """Whether linking these columns made a group too large to deal, as where they cross."""
-    return largest(joined) > max(len(joined) / 2, *map(largest, columns)) or not joined.any()
+def are_crossed(n_rows: int, largest_linked: int, largest_own: int) -> bool:
+    """Whether linking some columns made a group too large to deal, beside the largest in any."""
+    return largest_linked > max(n_rows / 2, largest_own) or largest_linked == n_rows
+
+
+def warn_of_crossing() -> None:
+    warn(
+        "The group columns cross, so their values cannot each stay in one part. A group is "
+        "one combination of them. To keep one column's values whole, name it alone."
+    )
+
+
+def _cross(joined: Ints, columns: Sequence[Ints]) -> bool:
+    return are_crossed(len(joined), largest(joined), max(map(largest, columns)))
 
 
 def entity_codes(cells: Cells, table: Table) -> Ints:
@@ -127,7 +135,7 @@ def check_no_shared_group(train: Table, test: Table, groups: Names) -> None:
     both = train.take(np.zeros(len(train) + len(test), np.intp))
     keys = [entity_codes(cells, both) for cells in labels]
     trained = [codes[:n_train] for codes in keys]
-    if ties_most_rows(reduce(linked, trained), trained):  # so the folds go by combinations too
+    if _cross(reduce(linked, trained), trained):  # so the folds go by combinations too
         keys = [combinations(keys)]
     for column, cells, codes in zip(own, labels, keys, strict=False):
         shared, rows, _ = np.intersect1d(codes[:n_train], codes[n_train:], return_indices=True)

@@ -1,7 +1,7 @@
 """Which column a user means."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 from numbers import Integral
 
@@ -78,6 +78,11 @@ def unused_name(name: str, used: Iterable[str]) -> str:
     taken = set(used)
     names = (f"{name}_{number}" if number > 1 else name for number in count(1))
     return next(name for name in names if name not in taken)
+
+
+def input_heading(name: str, own: Collection[str]) -> str:
+    """The heading of an input's column, in a record or a list that has these columns of its own."""
+    return f"input_{name}" if name in own else name
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -28,13 +28,17 @@ from repset.tables.opening import open_container
 from repset.tables.schema import Kind
 from repset.tables.synthetic import LabelCells, NumberCells
 from repset.tables.table import MAX_DENSE_CELLS, Table
-from repset.tables.target import Target, class_names, is_pandas, loose_key, rarer_of_two
-from repset.tables.target_kind import (
+from repset.tables.target import (
     FEW_CLASSES,
+    Target,
     TargetKind,
     check_kind,
+    class_names,
     is_measured,
+    is_pandas,
+    loose_key,
     prefers_numbers,
+    rarer_of_two,
 )
 
 _DISCRETE = TargetKind.CLASSES | TargetKind.LABELS

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -80,18 +81,13 @@ def side_columns(table: Table) -> list[SideColumn]:
         return cells if table.is_whole else cells.take(table.origin)
 
     def level(number: int) -> Cells:
-        values = index.get_level_values(number)
-        values = values.to_timestamp() if hasattr(values, "to_timestamp") else values
-        return to_cells(values).take(table.origin)
+        return level_cells(index, number).take(table.origin)
 
     index = table.container.index
-    names = () if index is None or type(index).__name__ == "RangeIndex" else index.names
+    names = [] if type(index).__name__ == "RangeIndex" else level_names(index)
     return [
         *(SideColumn(c.name, table, partial(cells, c.position), c) for c in table.columns),
-        *(
-            SideColumn("the index" if name is None else str(name), table, partial(level, number))
-            for number, name in enumerate(names)
-        ),
+        *(SideColumn(name, table, partial(level, number)) for number, name in enumerate(names)),
     ]
 
 
@@ -105,3 +101,14 @@ def find_side_column(key: str | int, table: Table) -> SideColumn:
     if key == "index" and indexes:
         return indexes[0]
     return columns[find_column(key, names[: len(table.columns)])]
+
+
+def level_names(index: Any) -> list[str]:
+    """What messages and options call the levels of a pandas index, if there is one."""
+    names = () if index is None else index.names
+    return ["the index" if name is None else str(name) for name in names]
+
+
+def level_cells(index: Any, number: int) -> Cells:
+    values = index.get_level_values(number)
+    return to_cells(values.to_timestamp() if hasattr(values, "to_timestamp") else values)

@@ -69,7 +69,7 @@ class GuidedSampler(Seeded, Sampler):
 
     def _choose(self, rows: Rows) -> Choice:
         # Copies of a row, and rows of one entity, would vouch for each other.
-        pool = Pool(guard(rows.data.settling("time")).data, thread_count(self.n_jobs))
+        pool = Pool(guard(rows.data.skipping_checks("time")).data, thread_count(self.n_jobs))
         growth = self.grow(rows, pool, rows.rng)
         rows.notes += growth.notes
         rounds = np.full(len(rows), -1)

@@ -32,7 +32,7 @@ class CleanLabels(Seeded, Sampler):
     n_jobs: int | None = None
 
     def _choose(self, rows: Rows) -> Choice:
-        data, kept = guard(rows.data.settling("time")).data, np.ones(len(rows), bool)
+        data, kept = guard(rows.data.skipping_checks("time")).data, np.ones(len(rows), bool)
         if reason := obstacle(data):
             warn(f"{reason} Every row is kept.")
             return Choice(kept, why_kept="its label could not be judged")

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from repset.errors import InputError, listing
 from repset.options import ReadOptions
+from repset.tables.cells import as_text
 from repset.tables.files import arff_syntax as syntax
 from repset.tables.files import arff_writer, delimited, limits
 from repset.tables.files.arff_syntax import ArffLayout, Attribute
-from repset.tables.files.convert import as_text
 from repset.tables.files.table_file import TableFile
 from repset.tables.files.text_file import plain_suffix, read_text
 from repset.tables.naming import distinct_names

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repset.errors import listing, warn
-from repset.tables.cells import BLANKS, in_one_piece, is_text, tidy, without_empties
+from repset.tables.cells import BLANKS, as_text, in_one_piece, is_text, tidy, without_empties
 from repset.tables.files.arff_syntax import ArffLayout, Attribute, keel_value, quote
-from repset.tables.files.convert import as_text
 from repset.tables.files.table_file import TableFile
 from repset.tables.files.text_file import join, write_text
 from repset.tables.naming import distinct_names

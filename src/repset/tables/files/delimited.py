@@ -14,9 +14,8 @@ import pyarrow.csv
 
 from repset.errors import InputError, counted, listing, warn
 from repset.options import ReadOptions
-from repset.tables.cells import decoded, is_text
+from repset.tables.cells import as_text, decoded, is_text
 from repset.tables.files import limits
-from repset.tables.files.convert import as_text
 from repset.tables.files.grid import trim_grid
 from repset.tables.files.header import SAMPLE_ROWS, find_start
 from repset.tables.files.table_file import TableFile

@@ -21,9 +21,8 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 
 from repset.errors import InputError, listing, unknown
 from repset.options import ReadOptions
-from repset.tables.cells import decoded
+from repset.tables.cells import as_text, decoded, spell_duration
 from repset.tables.files import limits
-from repset.tables.files.convert import as_text, spell_duration
 from repset.tables.files.grid import trim_grid
 from repset.tables.files.header import SAMPLE_ROWS, find_start
 from repset.tables.files.table_file import TableFile

@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from repset.arrays import Floats
 from repset.errors import InputError, counted
-from repset.tables.cells import is_text, tidy
-from repset.tables.files.convert import as_text
+from repset.tables.cells import as_text, is_text, tidy
 from repset.tables.naming import distinct_names
 from repset.tables.number_formats import number_readings
 

@@ -15,7 +15,7 @@ import pyarrow.json
 
 from repset.errors import InputError
 from repset.options import ReadOptions
-from repset.tables.files.convert import as_text
+from repset.tables.cells import as_text
 from repset.tables.files.table_file import TableFile
 from repset.tables.files.text_file import TextStyle, read_text, write_text
 

@@ -20,7 +20,7 @@ from repset.tables.schema import Role
 
 _FEATHER = (".feather", ".arrow")
 
-_UNNAMED = "__index_level_0__"
+UNNAMED_INDEX = "__index_level_0__"
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def with_range_as_column(cells: pa.Table) -> pa.Table:
         case _:
             return cells
     if (title, start, step) != (None, 0, 1) and len(range(start, stop, step)) == len(cells):
-        name = _UNNAMED if title is None or str(title) in cells.column_names else str(title)
+        name = UNNAMED_INDEX if title is None or str(title) in cells.column_names else str(title)
         types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
         frame["columns"].append({"name": title, "field_name": name, **types})
         frame["index_columns"] = [name]

@@ -1,20 +1,32 @@
-"""What every format's reader returns."""
+"""What every format's reader returns, and the types that its text can take in another format."""
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from repset.errors import RepsetWarning
 from repset.options import AS_FOUND, ReadOptions
-from repset.tables.cells import in_one_piece, is_text, without_empties
-from repset.tables.files.convert import lossless_type
+from repset.tables.cells import (
+    Cells,
+    count_matches,
+    in_one_piece,
+    is_text,
+    tidy,
+    without_empties,
+)
+from repset.tables.date_formats import DAY, MonthText
 from repset.tables.kinds import infer_column, resolve, with_shown_conventions
 from repset.tables.naming import find_column, find_name
 from repset.tables.schema import Column, Kind, Role, Schema
+
+# Leading zeros and plus signs mark codes, and a float would round a long ID or drop a unit.
+_MORE_THAN_A_NUMBER = r"^-?0\d|^\+\d+$|^-?\d{16,}$|[^-−+\d\s.,'eE\x{a0}\x{202f}]"
+_MORE_THAN_A_MOMENT = r":\d\d([.,]\d+)?\s*([-+Z]|UTC|GMT)|:\d\d[.,]\d{7}"
 
 
 @dataclass(frozen=True)
@@ -124,3 +136,25 @@ class TableFile:
     def _unread(self, name: str) -> Column:
         kind = self.declared.get(name)
         return Column(name, 0, kind if isinstance(kind, Kind) else Kind.UNREAD)
+
+
+def lossless_type(column: Column, cells: Cells) -> pa.DataType | None:
+    """The type that holds all that a column's text says, or None if only text does."""
+    if column.kind in (Kind.CATEGORY, Kind.TEXT, Kind.VECTOR) or column.fault or column.lenient:
+        return None
+    text = tidy(cells).unique().drop_null()
+    holds = partial(count_matches, text)
+    if not len(text) or column.format == MonthText():
+        return None
+    if column.kind is Kind.BOOLEAN:
+        return None if holds("^[^tfTF]|^.$") else pa.bool_()
+    if column.kind is Kind.DATE:
+        if holds(_MORE_THAN_A_MOMENT):
+            return None
+        return pa.timestamp("us") if (column.read(text) % DAY).any() else pa.date32()
+    if not holds(r"[^-\d]|^-?0\d"):
+        return pa.int64() if np.abs(column.read(text)).max() < 2**63 else None
+    # As labels, 1.1 and 1.10 are two.
+    are_labels = column.role in (Role.TARGET, Role.GROUP, Role.IDENTIFIER, Role.ENTITY)
+    would_merge = are_labels and len(np.unique(column.read(text))) < len(text)
+    return None if would_merge or holds(_MORE_THAN_A_NUMBER) else pa.float64()
