@@ -57,15 +57,19 @@ class Case:
 
 
 # Small tables get plain floats. These settings give them the sketches of large ones.
-ROTATED = {"sketch.ROTATE_FROM_ROWS": 20, "axes.ROWS_PER_AXIS": 0.1, "axes.MAX_BLURRED_SHARE": 0}
-BYTES = ROTATED | {"axes.MAX_BLURRED_SHARE": np.inf, "axes.BYTE_WIDTHS": range(1000)}
+ROTATED = {
+    "sketch.ROTATE_FROM_ROWS": 20,
+    "sketch.ROWS_PER_AXIS": 0.1,
+    "sketch.MAX_BLURRED_SHARE": 0,
+}
+BYTES = ROTATED | {"sketch.MAX_BLURRED_SHARE": np.inf, "sketch.BYTE_WIDTHS": range(1000)}
 SCREENS = [
     {},
     ROTATED,
-    ROTATED | {"axes.MAX_DROPPED_SHARE": 10},
+    ROTATED | {"sketch.MAX_DROPPED_SHARE": 10},
     BYTES,
-    BYTES | {"axes.CLIPPED_ROWS": 0.2, "axes.WORTH_PROJECTING": 2},
-    BYTES | {"axes.ROTATE_UP_TO_WIDTH": 0, "axes.CLIPPED_ROWS": 0.05},
+    BYTES | {"sketch.CLIPPED_ROWS": 0.2, "sketch.MAX_PROJECTED_RATIO": 2},
+    BYTES | {"sketch.ROTATE_UP_TO_WIDTH": 0, "sketch.CLIPPED_ROWS": 0.05},
     BYTES | {"tree.SUBTREE_LEVELS": 1, "group.MAX_BOUNDS": 2},
 ]
 
