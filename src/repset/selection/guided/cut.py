@@ -15,13 +15,7 @@ from repset.sampler.choice import NOT_DRAWN
 from repset.selection.cut import Keep, class_quotas, draw_by_labels, rows_to_keep
 from repset.selection.guided.base import ROUNDS, GuidedSampler
 from repset.selection.guided.curve import SizeSearch
-from repset.selection.guided.guide import (
-    MIN_ROWS,
-    TOO_SMALL,
-    Goal,
-    Growth,
-    Guide,
-)
+from repset.selection.guided.guide import MIN_ROWS, TOO_SMALL, Goal, Growth, Guide
 from repset.selection.guided.models import SMALL_ROWS, Subject
 from repset.selection.guided.pool import Pool, Source
 from repset.selection.representative import ROWS_PER_PICK, Representative

@@ -117,9 +117,8 @@ class Guide:
         """Only for a size that has no `obstacle`."""
         growth = Growth.starting(self.source.draw(goal.start, self.rng))
         missing, n_rounds = goal.missing, goal.n_rounds
-        n_open = np.bincount(goal.quota_of, self.source.counts - goal.start, len(missing)).astype(
-            int
-        )
+        undrawn = self.source.counts - goal.start
+        n_open = np.bincount(goal.quota_of, undrawn, len(missing)).astype(int)
         with progress("Choosing rows", n_rounds) as advance, quietly():
             for done in range(n_rounds):
                 if (batch := -(-missing // (n_rounds - done))).any():
