@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import time
+from compileall import compile_dir
 from pathlib import Path
 
 from timing import print_header, print_row
@@ -31,6 +32,8 @@ def run(path, *options):
 def main(old, *seeds):
     paths = ROOT / "src", old
     for path in paths:
+        for folder in str(path).split(os.pathsep):
+            compile_dir(folder, quiet=2)  # as an installer does
         run(path, "--folds=2", "--repeats=1")  # compiles the kernels
     print_header("Seed", "Seconds", "Folds", "Old seconds", "Old folds", "Ratio")
     for seed in seeds or range(5):
