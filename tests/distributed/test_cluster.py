@@ -212,7 +212,8 @@ def test_smote_adds_rows_that_ignore_the_partitioning(table, monkeypatch):
     assert result.index.is_unique
     assert made["id"].isna().all()
     assert (made["day"] == made["day"].dt.normalize()).all()
-    again = resample(SMOTE(random_state=0), in_parts(table.sort_values("class"), 850), "class")
+    by_class = table.sort_values("class", kind="stable")
+    again = resample(SMOTE(random_state=0), in_parts(by_class, 850), "class")
     assert_frame_equal(again.compute().iloc[N_ROWS:], made)
 
 
