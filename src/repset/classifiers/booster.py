@@ -7,6 +7,7 @@ tree and each prediction would be most of the work here, and their OpenMP thread
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from repset.arrays import Array, Floats, blocks
 from repset.classifiers.histograms import BUD, LEAF, Training, add_values, find_bins, grow_tree
@@ -59,7 +60,7 @@ class Booster:
         self._trees = np.zeros((len(truth), settings.n_rounds, settings.n_leaves), LEAF)
         rows, scores = self._training(values, settings), self._start[:, None].repeat(n_rows, axis=1)
         for number in range(settings.n_rounds):
-            fitted = scores if target.is_numeric else _softmax(scores)
+            fitted = scores if target.is_numeric else softmax(scores, axis=0)
             for k in grown:
                 gradients = (truth[k] - fitted[k]) * weights
                 hessians = weights if target.is_numeric else fitted[k] * (1 - fitted[k]) * damped
@@ -74,7 +75,9 @@ class Booster:
             bins = self._bins(values[block])
             for k in range(self._n_classes == 2, len(scores)):
                 add_values(self._trees[k], bins, bins[0].copy(), leaf_values, scores[k, block])
-        return (_softmax(scores) if self._n_classes else self._centre + self._spread * scores).T
+        if self._n_classes:
+            return softmax(scores, axis=0).T
+        return (self._centre + self._spread * scores).T
 
     def _bins(self, values: Floats) -> Array:
         """Columns × rows."""
@@ -106,9 +109,3 @@ def _edges(column: Floats, n_bins: int) -> Floats:
         filled = counts.clip(max=counts.sum() / n_bins).cumsum()
         middles = middles[np.diff(n_bins * filled // filled[-1]) > 0]
     return np.r_[middles, np.inf]
-
-
-def _softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=0))
-    odds /= odds.sum(axis=0)
-    return odds

@@ -146,6 +146,7 @@ def sigmas(predictions: Floats, data: Data) -> float:
 
 
 def _ranks(values: Array) -> Floats:
+    """Not by `scipy.stats`, whose import a command is spared."""
     return 1.0 * np.searchsorted(np.sort(values), values)[:, None]
 
 
