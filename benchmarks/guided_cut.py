@@ -31,7 +31,7 @@ def scores(X, y, rows, test):
             found[name, "RMSE"] = np.sqrt(np.mean((predicted - y[test]) ** 2)) / y.std()
             continue
         found[name, "accuracy"] = np.mean(predicted.argmax(axis=1) == y[test])
-        if name == "LightGBM":
+        if name != "forest":  # whose votes may give the right class nothing
             own = predicted[np.arange(len(test)), y[test]]
             found[name, "log loss"] = -np.log(own.clip(1e-15)).mean()
     return found

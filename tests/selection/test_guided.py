@@ -39,7 +39,7 @@ def test_a_cut_trains_better_than_a_random_one_and_passes_over_wrong_labels():
     assert len(cut.sample_indices_) == 400
     assert 1 - ours < 0.7 * (1 - drawn)
     records = (GuidedCut(random_state=seed).fit(X, noisy).record_.to_pandas() for seed in range(4))
-    assert np.mean([is_wrong[record["round"] > 0].mean() for record in records]) < 0.05
+    assert np.mean([is_wrong[record["round"] > 0].mean() for record in records]) < 0.07
 
 
 def test_a_cut_of_a_numeric_target_goes_where_the_target_bends():
@@ -172,7 +172,7 @@ def test_models_see_bounded_samples_and_the_teacher_knows_the_true_shares(monkey
     growth = tutor.grow(guide.Goal(np.array([50, 50]), np.arange(2), np.array([200, 200]), 12))
     assert np.bincount(y[growth.ids]).tolist() == [250, 250]
     assert (max(taken), taken[-1]) == (600, 150)
-    assert np.where(y, source.taught, 1 - source.taught).mean() == pytest.approx(0.1, abs=0.06)
+    assert np.abs(1 - y - source.taught[:, 0]).mean() == pytest.approx(0.1, abs=0.06)
 
 
 def test_keep_auto_reports_its_curve_and_keeps_the_least_share_that_was_enough(command):

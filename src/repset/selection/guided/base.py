@@ -54,12 +54,13 @@ class GuidedSampler(Seeded, Sampler):
     ) -> Guide:
         """A guide for the user's model, or else for a booster and these `others`."""
         if self.estimator is not None:
-            subjects = [Subject(self.estimator, self.estimator)]
+            main, others = Subject(self.estimator, self.estimator), ()
         elif source.counts.sum() < SMALL_ROWS:
-            subjects = [FOR_SMALL_TABLES, *others]
+            main = FOR_SMALL_TABLES
         else:
-            subjects = [FOR_NUMBERS if len(source.counts) == 1 else FOR_CLASSES, *others]
-        return Guide(source, subjects, shares, rng, in_log_loss, thread_count(self.n_jobs))
+            main = FOR_NUMBERS if len(source.counts) == 1 else FOR_CLASSES
+        subjects = [main._replace(in_log_loss=in_log_loss), *others]
+        return Guide(source, subjects, shares, rng, thread_count(self.n_jobs))
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -14,6 +14,7 @@ from repset.crossval.folds import n_units
 from repset.crossval.learner import Learner
 from repset.errors import InputError
 from repset.metrics.measures import find_measure
+from repset.metrics.predictions import Predictions
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress, progress_display
 from repset.selection.guided.guide import MIN_KEPT, MIN_ROWS, quietly
@@ -74,15 +75,17 @@ class SizeSearch:
             progress_display(None),
             quietly(),
         ):
-            whole = Learner(self._estimator, self.train, self._seed)
-            scores = {1.0: self._score(whole)}
-            if sigmas(whole.predict(self._test), self._test) < MIN_SIGMAS:
+            whole = self._predictions(self.train)
+            scores = {1.0: self._measure(whole)}
+            is_numeric = target_of(self._test).is_numeric
+            outputs = whole.predicted[:, None] if is_numeric else whole.probabilities
+            if sigmas(outputs, self._test) < MIN_SIGMAS:
                 self.notes.append(TOO_NOISY)
                 shares = []
 
             def is_enough(share: float) -> bool:
                 kept = self.train.take(cut(round(share * len(self.train))))
-                scores[share] = self._score(Learner(self._estimator, kept, self._seed))
+                scores[share] = self._measure(self._predictions(kept))
                 advance(1)
                 loss = self._measure.sign * (scores[1.0] - scores[share])
                 return loss <= self._tolerance * abs(scores[1.0])
@@ -99,9 +102,9 @@ class SizeSearch:
             "curve": curve,
         }
 
-    def _score(self, learner: Learner) -> float:
-        predictions = learner.predictions(self._test)
-        return self._measure(replace(predictions, positive=target_of(self.train).positive))
+    def _predictions(self, train: Data) -> Predictions:
+        predictions = Learner(self._estimator, train, self._seed).predictions(self._test)
+        return replace(predictions, positive=target_of(self.train).positive)
 
 
 def _default_measure(data: Data) -> str:

@@ -25,8 +25,9 @@ from repset.tables import TargetKind
 START_SHARE = 0.15
 # A small table has no use for more rounds, and a large one no time.
 FINE_ROUNDS, LARGE_ROWS = 24, 200_000
-# Rows chosen for a booster alone would suit a linear model worse than random ones do.
-LINEAR_WEIGHT, MANY_CLASSES_LINEAR_WEIGHT = 0.6, 1.5
+# Rows chosen for a booster alone would suit a linear model worse than random ones do, and the
+# more so in a large cut, where those leave it nothing to gain.
+LINEAR_WEIGHTS = {"number": (0.6, 0.6), "classes": (0.15, 1.0), "many classes": (1.5, 1.5)}
 
 
 class GuidedCut(GuidedSampler):
@@ -93,8 +94,8 @@ class GuidedCut(GuidedSampler):
     def _cut_guide(self, source: Source, rng: np.random.Generator) -> Guide:
         # Spread over many classes, a student's probability is low even where it is right.
         are_many = len(source.counts) > MAX_BOOSTED_CLASSES
-        weight = MANY_CLASSES_LINEAR_WEIGHT if are_many else LINEAR_WEIGHT
-        linear = Subject(Linear(), Linear(), weight)
+        kind = "many classes" if are_many else "classes" if len(source.counts) > 1 else "number"
+        linear = Subject(Linear(), Linear(), LINEAR_WEIGHTS[kind], in_log_loss=True)
         return self._guide(source, source.counts, rng, linear, in_log_loss=are_many)
 
     def _cut(self, guide: Guide, size: int) -> Growth:

@@ -13,7 +13,6 @@ from repset.crossval.learner import Learner, suits_codes
 from repset.parameters import draw_seed
 from repset.runtime.progress import progress
 from repset.selection.guided.models import (
-    Closeness,
     FoldModels,
     Student,
     Subject,
@@ -83,7 +82,6 @@ class Guide:
         source: The rows.
         subjects: The models to choose rows for. The first says whether a model can help at all.
         shares: How common the teacher is to take each class to be.
-        in_log_loss: As for `Closeness`.
         threads: For fitting the teacher.
     """
 
@@ -93,11 +91,10 @@ class Guide:
         subjects: Sequence[Subject],
         shares: Ints | Floats,
         rng: np.random.Generator,
-        in_log_loss: bool = False,
         threads: int = 1,
     ) -> None:
         self.source, self.rng, self._subjects, self._shares = source, rng, subjects, shares
-        self._in_log_loss, self._threads = in_log_loss, threads
+        self._threads = threads
         self._fences: Floats | None = None
 
     def obstacle(self, size: int) -> str | None:
@@ -137,15 +134,12 @@ class Guide:
         return shortlist.first(batch, self.rng.permutation(len(shortlist.ids)))
 
     def _student(self, kept: Ints) -> Student:
+        share = len(kept) / self.source.counts.sum()
         if len(kept) > MAX_STUDENT_ROWS:
             kept = self.rng.choice(kept, MAX_STUDENT_ROWS, replace=False)
         data = fenced(self.source.take(np.sort(kept)), self._fences)
         models = [Learner(each.student, data, draw_seed(self.rng)) for each in self._subjects]
-        return Student(models, self._closeness)
-
-    @property
-    def _closeness(self) -> Closeness:
-        return Closeness([each.weight for each in self._subjects], self._in_log_loss)
+        return Student(self._subjects, models, share)
 
     @cached_property
     def _teacher_fault(self) -> str | None:
@@ -170,7 +164,7 @@ class Guide:
             if odds is not None and (self._shares != self.source.counts).any():
                 predictions, labels = main.predict(tested, ids), target_of(tested).values
                 main = main._replace(odds=odds * _matching_odds(predictions, labels, self._shares))
-            self.source.consult(Teacher([main, *others], self._closeness))
+            self.source.consult(Teacher(self._subjects, [main, *others]))
         return None
 
     def _sample(self, sizes: Ints) -> tuple[Ints, Data]:

@@ -22,11 +22,18 @@ ERROR_POWER = 2 / 3  # under 1, so that outliers do not take the places
 
 
 class Subject(NamedTuple):
-    """A kind of model that the rows are to suit, as a `Learner` takes it, and its weight."""
+    """A kind of model that the rows are to suit, as a `Learner` takes it.
+
+    Attributes:
+        weights: How much its gain counts beside those of other subjects, with none of the table
+            kept yet and with all of it. In between, the weight moves evenly.
+        in_log_loss: Whether its probabilities count by their logarithms.
+    """
 
     teacher: Any
     student: Any
-    weight: float = 1
+    weights: tuple[float, float] = (1, 1)
+    in_log_loss: bool = False
 
 
 class FoldModels(NamedTuple):
@@ -81,48 +88,41 @@ class FoldModels(NamedTuple):
         return shifted / shifted.sum(axis=1, keepdims=True)
 
 
-class Closeness(NamedTuple):
-    """How right some models are on each row, on average.
-
-    For a class, that is the probability that they give it; for a number, their error, negated.
-
-    Attributes:
-        in_log_loss: Whether probabilities count by their logarithms.
-    """
-
-    weights: Sequence[float]
-    in_log_loss: bool
-
-    def __call__(self, predictions: Sequence[Floats], data: Data) -> Floats:
-        stacked, target = np.array(predictions), target_of(data)
-        if target.is_numeric:
-            each = -(np.abs(stacked[:, :, 0] - target.values) ** ERROR_POWER)
-        else:
-            each = stacked[:, np.arange(len(data)), target.values]
-            each = np.log(each + LEAST_PROBABILITY) if self.in_log_loss else each
-        return np.average(each, axis=0, weights=self.weights)
-
-
 class Teacher(NamedTuple):
     """For each subject, models of the whole table."""
 
+    subjects: Sequence[Subject]
     models: Sequence[FoldModels]
-    closeness: Closeness
 
     def judge(self, data: Data, ids: Ints) -> Floats:
-        return self.closeness([each.predict(data, ids) for each in self.models], data)
+        return closeness(self.subjects, [each.predict(data, ids) for each in self.models], data)
 
 
 class Student(NamedTuple):
-    """For each subject, a model of the rows kept so far."""
+    """For each subject, a model of the rows kept so far, which are this share of the table."""
 
+    subjects: Sequence[Subject]
     models: Sequence[Learner]
-    closeness: Closeness
+    share: float
 
     def gains(self, data: Data, taught: Floats) -> Floats:
         """How much closer the teacher comes on each row, given its closeness."""
-        learnt = self.closeness([each.predict(data) for each in self.models], data)
-        return (taught - learnt) * data.row_weights
+        learnt = closeness(self.subjects, [each.predict(data) for each in self.models], data)
+        weights = [np.interp(self.share, (0, 1), each.weights) for each in self.subjects]
+        return np.average(taught - learnt, axis=1, weights=weights) * data.row_weights
+
+
+def closeness(subjects: Sequence[Subject], predictions: Sequence[Floats], data: Data) -> Floats:
+    """How right each subject's model is on each row, as rows × subjects.
+
+    For a class, that is the probability that it gives it; for a number, its error, negated.
+    """
+    stacked, target = np.array(predictions), target_of(data)
+    if target.is_numeric:
+        return -(np.abs(stacked[:, :, 0] - target.values).T ** ERROR_POWER)
+    right = stacked[:, np.arange(len(data)), target.values].T
+    is_logged = [each.in_log_loss for each in subjects]
+    return np.where(is_logged, np.log(right + LEAST_PROBABILITY), right)
 
 
 def folds_of(data: Data, ids: Ints) -> Ints:

@@ -80,7 +80,7 @@ class Pool:
 
     Attributes:
         labels: Each row's class, which is 0 for a numeric target.
-        taught: How close the teacher comes on each row, once it has been consulted.
+        taught: How close the teacher comes on each row, by subject, once it has been consulted.
         gains: Each row's gain when it was last scored, or NaN.
     """
 
