@@ -39,7 +39,8 @@ class TreeGrower:
     ) -> None:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        self._matrix, self._truth, self._weights = matrix, truth, weights
+        self._matrix, self._truth = matrix, truth
+        self._weights = 1.0 if weights is None else weights
         if truth.dtype.kind == "f":
             self._offset = np.median(truth)  # which would swamp the sums of squares
             outputs, values = np.zeros(len(truth), np.intp), truth - np.float64(self._offset)
@@ -60,9 +61,8 @@ class TreeGrower:
 
     def grow(self, drawn: Ints, rng: np.random.Generator) -> Any:
         """A tree on these rows. One that was drawn twice weighs twice as much."""
-        rows, times = np.unique(drawn.astype(np.uint32), return_counts=True)
-        weights = np.zeros(len(self._truth))
-        weights[rows] = times if self._weights is None else times * self._weights[rows]
+        times = np.bincount(drawn, minlength=len(self._truth))
+        rows, weights = np.flatnonzero(times > 0).astype(np.uint32), times * self._weights
         tree = copy(self._blank)
         tree.random_state = draw_seed(rng)
         if self._rows is None:

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from repset.cli.console import run
 from repset.cli.options import ReportFlag, TableFlags
+from repset.cli.startup import load_libraries
 from repset.evaluation.settings import RunSettings
 
 
@@ -130,6 +131,7 @@ def evaluate(
         file: The table.
         target: The column of classes or numbers to predict; or several labels, as a,b,c or 'tag_*'.
     """
+    load_libraries(with_models=True)
     from repset.evaluation.evaluate import evaluate as run_evaluation
     from repset.jobs.output_plan import OutputPlan
     from repset.report.evaluation import evaluation_summary
@@ -161,6 +163,7 @@ def prepare(
         sizes: Of training, validation and test (70,15,15), or of training and test. With --test,
             of training and validation (85,15), or 100 to train on every row.
     """
+    load_libraries(with_models=True)
     from repset.jobs import preparing
     from repset.report.evaluation import preparation_summary
     from repset.splitting.partition import parse_sizes

@@ -13,6 +13,7 @@ from repset.cli.options import (
     SeedFlag,
     TableFlags,
 )
+from repset.cli.startup import load_libraries
 
 NO_FLAGS = TableFlags()
 
@@ -45,6 +46,7 @@ def audit(
         time: The column of time, if it is known; or "none", not to look for one.
         jobs: The number of threads. By default one per core.
     """
+    load_libraries(with_models=True)
     from repset.auditing.audit import audit_dataset
     from repset.jobs.inspecting import write_audit
     from repset.jobs.output_plan import OutputPlan
@@ -94,6 +96,7 @@ def methods(name: str | None = None, /, *, json: JsonFlag = False) -> None:
     Args:
         name: The method to explain.
     """
+    load_libraries()
     from repset.report.methods import method_list, method_page
 
     run(lambda: method_list() if name is None else method_page(name), json)

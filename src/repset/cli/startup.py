@@ -3,12 +3,16 @@
 import sys
 from contextlib import suppress
 from importlib import import_module
-from types import ModuleType
-from typing import Any
+from importlib.util import find_spec, module_from_spec
+from typing import Any, NamedTuple
+
+STATISTICS = "scipy.stats"
+# scikit-learn's models import these by name, and the usual ones never call them.
+DEFERRED = ("chi2", "gmean", "rankdata", "spearmanr")
 
 
-def load_libraries() -> None:
-    _import_scikit_learn()
+def load_libraries(with_models: bool = False) -> None:
+    _import_without_statistics("sklearn.ensemble" if with_models else "sklearn")
     import pyarrow as pa
 
     # Arrow's default allocator asks for huge pages, and on a virtual machine the first touch of
@@ -17,26 +21,35 @@ def load_libraries() -> None:
         pa.set_memory_pool(pa.jemalloc_memory_pool())
 
 
-def _import_scikit_learn() -> None:
-    """Import it without `scipy.stats`, which takes a third of a short run and is seldom used.
+def _import_without_statistics(module: str) -> None:
+    """Import part of scikit-learn without `scipy.stats`, which takes a third of a short run.
 
     scikit-learn only names that module as it loads, and SciPy imports it on first use. The
-    stand-in is gone before any work starts, so no thread or worker process ever meets it.
+    stand-in leaves `sys.modules` before any work starts, so no later import ever meets it.
     """
-    if (name := "scipy.stats") in sys.modules:
+    if STATISTICS in sys.modules or not (spec := find_spec(STATISTICS)):
         return
 
     def withdraw() -> None:
-        if sys.modules.get(name) is stand_in:
-            del sys.modules[name]
+        if sys.modules.get(STATISTICS) is stand_in:
+            del sys.modules[STATISTICS]
 
-    def forward(attribute: str) -> Any:  # for a release that does use it as it loads
-        withdraw()
-        return getattr(import_module(name), attribute)
+    def real(name: str) -> Any:
+        withdraw()  # for a release that does use it as it loads
+        return getattr(import_module(STATISTICS), name)
 
-    stand_in = sys.modules[name] = ModuleType(name)
-    vars(stand_in)["__getattr__"] = forward
+    class Deferred(NamedTuple):
+        name: str
+
+        def __call__(self, *arguments: Any, **options: Any) -> Any:
+            return real(self.name)(*arguments, **options)
+
+        def __getattr__(self, attribute: str) -> Any:
+            return getattr(real(self.name), attribute)
+
+    stand_in = sys.modules[STATISTICS] = module_from_spec(spec)
+    vars(stand_in).update({name: Deferred(name) for name in DEFERRED}, __getattr__=real)
     try:
-        import_module("sklearn")
+        import_module(module)
     finally:
         withdraw()

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
-from scipy import stats
+import scipy
 from sklearn.base import is_regressor
 
 from repset.arrays import Array, Ints
@@ -222,7 +222,7 @@ def bias_variance(
     if not numeric:  # the test rows may have other classes, and so other codes
         codes = read_labels(known.classes, target.classes).values
         predicted, truth = codes[predicted], codes[len(known.classes) + truth]
-    main = predicted.mean(axis=0) if numeric else stats.mode(predicted).mode
+    main = predicted.mean(axis=0) if numeric else scipy.stats.mode(predicted).mode
 
     def loss(these: Array, those: Array) -> float:
         return float(np.mean((these - those) ** 2 if numeric else these != those))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtr, ndtri
 
 from repset.arrays import Floats, Ints
 from repset.metrics.measures import Measure
@@ -141,10 +141,10 @@ def widened_by_shuffling(
     _, firsts, rows = np.unique(outcome.rows, return_index=True, return_inverse=True)
     shuffled = (rng.permutation(predictions.truth[firsts])[rows] for _ in range(SHUFFLES))
     spread = float(np.std([measure(replace(predictions, truth=truth)) for truth in shuffled]))
-    margin = float(stats.norm.isf(ALPHA / (2 * n_candidates)) * spread)
+    margin = float(-ndtri(ALPHA / (2 * n_candidates)) * spread)
     if not margin > lead.margin:
         return lead
-    p_value = min(1.0, 2 * n_candidates * float(stats.norm.sf(abs(lead.mean) / spread)))
+    p_value = min(1.0, 2 * n_candidates * float(ndtr(-abs(lead.mean) / spread)))
     return Difference(lead.mean, margin, lead.mean / spread, p_value)
 
 

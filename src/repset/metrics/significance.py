@@ -9,8 +9,9 @@ from itertools import combinations, product
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy  # which loads its slow `stats` only on first use
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy.special import chdtrc, stdtr, stdtrit
 
 from repset.arrays import Floats
 from repset.errors import InputError, unknown
@@ -75,9 +76,9 @@ def corrected_t_test(
     statistic, degrees = _ratio(values.mean(), error), len(values) - 1
     return Difference(
         mean=float(values.mean()),
-        margin=float(stats.t.isf(alpha / (2 * n_candidates), degrees) * error),
+        margin=float(-stdtrit(degrees, alpha / (2 * n_candidates)) * error),
         statistic=statistic,
-        p_value=float(min(1, 2 * n_candidates * stats.t.sf(abs(statistic), degrees))),
+        p_value=float(min(1, 2 * n_candidates * stdtr(degrees, -abs(statistic)))),
     )
 
 
@@ -93,9 +94,9 @@ def five_by_two_test(differences: ArrayLike, *, combined: bool = False) -> Signi
     variance = runs.var(axis=1, ddof=1).mean()
     if combined:
         statistic = _ratio((runs**2).mean(), variance)
-        return Significance(statistic, float(stats.f.sf(statistic, 10, 5)))
+        return Significance(statistic, float(scipy.stats.f.sf(statistic, 10, 5)))
     statistic = _ratio(runs[0, 0], np.sqrt(variance))
-    return Significance(statistic, float(2 * stats.t.sf(abs(statistic), 5)))
+    return Significance(statistic, float(2 * stdtr(5, -abs(statistic))))
 
 
 def mcnemar_test(y_true: Any, first: Any, second: Any, *, exact: bool = True) -> Significance:
@@ -112,7 +113,7 @@ def mcnemar_test(y_true: Any, first: Any, second: Any, *, exact: bool = True) ->
     if not disputed:
         return Significance(0.0, 1.0)
     statistic = max(abs(2 * wins - disputed) - 1, 0) ** 2 / disputed
-    p_value = stats.binomtest(wins, disputed).pvalue if exact else stats.chi2.sf(statistic, 1)
+    p_value = scipy.stats.binomtest(wins, disputed).pvalue if exact else chdtrc(1, statistic)
     return Significance(statistic, float(p_value))
 
 
@@ -124,12 +125,12 @@ def wilcoxon_test(differences: ArrayLike) -> Significance:
     # Differences that are equal on paper must tie.
     values = np.round(values / np.abs(values).max() / ROUNDING)
     if len(values) <= MAX_ENUMERATED:  # given ties, SciPy does this too, but takes seconds
-        ranks = stats.rankdata(np.abs(values))
+        ranks = scipy.stats.rankdata(np.abs(values))
         signed = np.sign(values) * ranks
         sums = np.array(list(product((-1, 1), repeat=len(values)))) @ signed
         lead = abs(signed.sum())
         return Significance(float(ranks.sum() - lead) / 2, float(np.mean(np.abs(sums) >= lead)))
-    result = stats.wilcoxon(values, zero_method="zsplit")
+    result = scipy.stats.wilcoxon(values, zero_method="zsplit")
     return Significance(float(result.statistic), float(result.pvalue))
 
 
@@ -169,7 +170,7 @@ class Ranking:
         others = [name for name in self.mean_ranks if name != control]
         leads = np.array([self.mean_ranks[name] - self.mean_ranks[control] for name in others])
         z_scores = np.abs(leads) / _rank_error(len(self.mean_ranks), self.n_data_sets)
-        return dict(zip(others, holm(2 * stats.norm.sf(z_scores)).tolist(), strict=True))
+        return dict(zip(others, holm(2 * scipy.stats.norm.sf(z_scores)).tolist(), strict=True))
 
     def cliques(self, p_values: PairValues | None = None) -> list[tuple[str, ...]]:
         """The longest runs of models in which no pair differs, by Wilcoxon-Holm or `p_values`.
@@ -220,11 +221,12 @@ def rank_models(
     if n_models == 2:
         friedman = wilcoxon_test(_differences(*table))
     elif np.ptp(ranks):
-        friedman = Significance(*map(float, stats.friedmanchisquare(*ranks)))
+        friedman = Significance(*map(float, scipy.stats.friedmanchisquare(*ranks)))
     else:
         friedman = Significance(0.0, 1.0)
     pairs = list(combinations(means, 2))
-    spread = stats.studentized_range(n_models, np.inf, scale=_rank_error(n_models, n_sets) / 2**0.5)
+    scale = _rank_error(n_models, n_sets) / 2**0.5
+    spread = scipy.stats.studentized_range(n_models, np.inf, scale=scale)
     nemenyi = spread.sf([means[worse] - means[better] for better, worse in pairs])
     wilcoxon = holm([wilcoxon_test(_differences(given[a], given[b])).p_value for a, b in pairs])
     return Ranking(
