@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import binding
 from numba.core import codegen, compiler, event
+from numba.core.types import unliteral
 from numba.extending import overload
 
 from repset.runtime.kernel_cache import KernelCache
@@ -25,16 +26,28 @@ class _OptimisedOnce(codegen.JITCodeLibrary):
         module.data_layout = str(self.codegen.target_data)
 
 
+class _LinkedOnly(_OptimisedOnce):
+    """A step is optimised and turned into machine code only as part of its kernels."""
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                shared = self._shared_module.get_function(function.name)
+                shared.linkage, function.linkage = "linkonce_odr", "available_externally"
+
+
 class _QuickCompiler(compiler.Compiler):
     """For code that counts no references, and so has none for the first round to prune."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _OptimisedOnce(self.state.targetctx.codegen(), function.__qualname__)
+        library = _LinkedOnly if self.state.flags.forceinline else _OptimisedOnce
+        self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
-_BARE = {"_nrt": False, "pipeline_class": _QuickCompiler}
+_BARE = {"_nrt": False, "no_cfunc_wrapper": True, "pipeline_class": _QuickCompiler}
 
 
 def kernel(function: Function, **options: object) -> Function:
@@ -63,8 +76,12 @@ def step(function: Function) -> Function:
     It does not count references to its arrays, which would cost more than a short step does, and
     make threads wait for each other.
     """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(forceinline=True, **_BARE, **options)(function))
+    options = {"no_cpython_wrapper": True, "error_model": "numpy"}
+    compiled = numba.njit(forceinline=True, **_BARE, **options)(function)
+    # Numba would compile it again for each constant that an argument starts as.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template([*map(unliteral, kinds)], named)
+    return cast(Function, compiled)
 
 
 def inlined_step(function: Function) -> Function:

@@ -11,7 +11,7 @@ import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
 from repset.errors import counted, listing
-from repset.runtime.compiling import bare_kernel, kernel, step
+from repset.runtime.compiling import bare_kernel, step
 from repset.space.sums import Aggregate, columns_of, through
 from repset.tables import Column, Kind
 from repset.tables.hashing import frozen
@@ -115,11 +115,10 @@ def _rule_out(numbers: Floats, low: Floats, high: Floats, doubtful: Mask) -> Non
             low[column] = value if value < low[column] else low[column]
             high[column] = value if value > high[column] else high[column]
     for column in range(len(low)):
-        parts, touched, rate = 0, 0, 63 / max(high[column] - low[column], 1e-300)
-        for row in range(min(len(numbers), GLANCED_ROWS)):
-            value = numbers[row, column]
+        parts, touched, rate = 0, 0, 63 / (high[column] - low[column] + 1e-300)
+        for value in numbers[:GLANCED_ROWS, column]:
             if not np.isnan(value):
-                part = 1 << int((value - low[column]) * rate)
+                part = 1 << np.int64((value - low[column]) * rate)
                 touched += parts & part == 0
                 parts |= part
                 if touched > EXTREMES + 2:
@@ -127,14 +126,14 @@ def _rule_out(numbers: Floats, low: Floats, high: Floats, doubtful: Mask) -> Non
                     break
 
 
-@kernel
+@bare_kernel
 def _find_extremes(numbers: Floats, lowest: Floats, negated_highest: Floats) -> None:
     for row in range(len(numbers)):
         for column in range(len(lowest)):
             _offer(numbers[row, column], column, lowest, negated_highest)
 
 
-@kernel
+@bare_kernel
 def _find_sparse_extremes(
     values: Floats, columns: Ints, lowest: Floats, negated_highest: Floats
 ) -> None:
@@ -163,7 +162,7 @@ def _insert(ordered: Floats, value: float) -> None:
             value = held if held > value else value
 
 
-@kernel
+@bare_kernel
 def _narrow(extremes: Floats, values: Floats, low: Floats, high: Floats) -> None:
     """Bring `low` and `high` in to the shortest run that the other values are far from."""
     for column in range(len(extremes)):
