@@ -6,12 +6,12 @@ Without ranks, it takes the best of a few random cuts (Geurts, Ernst and Wehenke
 which passes between two rows with different targets.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from repset.arrays import Array, Floats, Int, Ints
-from repset.runtime.compiling import kernel, step
+from repset.runtime.compiling import bare_kernel, step
 
 LEAF, UNDEFINED = -1, -2  # as in scikit-learn's nodes
 FEW_ROWS = 32  # which are quickest sorted by counting the smaller keys
@@ -54,20 +54,32 @@ class Scratch(NamedTuple):
     spare: Ints
     counts: Ints
     sums: Floats  # by output: of the rows on each side of a cut, and of all
+    pending: Ints  # the nodes still to grow: each one's number, start, stop and depth
+
+    @classmethod
+    def of(cls, n_rows: int, n_columns: int, n_outputs: int) -> "Scratch":
+        keys, spare = np.empty((2, n_rows), np.int64)
+        counts, pending = np.empty(1 << MAX_DIGIT_BITS, np.int64), np.empty((n_rows, 4), np.int64)
+        return cls(np.arange(n_columns), keys, spare, counts, np.empty((3, n_outputs)), pending)
 
 
-@kernel
+@bare_kernel
 def grow_nodes(
-    data: TreeRows, rows: Ints, limits: Limits, seed: int, nodes: Array, means: Floats
+    data: TreeRows,
+    rows: Ints,
+    limits: Limits,
+    seed: int,
+    scratch: Scratch,
+    nodes: Array,
+    means: Floats,
 ) -> tuple[int, int]:
     """Fill scikit-learn's `nodes`, and their `means` by output. Return their number and depth."""
     np.random.seed(seed)  # noqa: NPY002  (Numba's own generator, one to a thread)
-    keys, counts = np.arange(len(rows)), np.arange(1 << MAX_DIGIT_BITS)
-    sums = np.empty((3, means.shape[1]))
-    scratch = Scratch(np.arange(len(data.ranks)), keys, keys.copy(), counts, sums)
-    pending, count, deepest = [(0, 0, len(rows), 0)], 1, 0
-    while pending:
-        number, start, stop, depth = pending.pop()
+    waiting, count, deepest = _push(scratch.pending, 0, 0, 0, len(rows), 0), 1, 0
+    while waiting:
+        waiting -= 1
+        top = scratch.pending[waiting]
+        number, start, stop, depth = top[0], top[1], top[2], top[3]
         node, own, deepest = nodes[number], rows[start:stop], max(deepest, depth)
         is_mixed = _fill_leaf(data, own, node, means[number])
         if not is_mixed or depth == limits.max_depth or len(own) < limits.min_samples_split:
@@ -75,18 +87,25 @@ def grow_nodes(
         if len(data.ranks):
             cut = _best_of_some(data, own, limits, scratch)
         else:
-            cut = _best_of_random(data, own, limits.max_features, sums)
+            cut = _best_of_random(data, own, limits.max_features, scratch.sums)
         if cut.merit >= 0:
             middle = start + _divide(data.matrix, own, cut, node, scratch.spare)
-            node["left_child"], node["right_child"] = count, count + 1
-            pending.append((count + 1, middle, stop, depth + 1))
-            pending.append((count, start, middle, depth + 1))
+            node.left_child, node.right_child = count, count + 1
+            waiting = _push(scratch.pending, waiting, count + 1, middle, stop, depth + 1)
+            waiting = _push(scratch.pending, waiting, count, start, middle, depth + 1)
             count += 2
     return count, deepest
 
 
 @step
-def _fill_leaf(data: TreeRows, rows: Ints, node: Array, means: Floats) -> bool:
+def _push(pending: Ints, waiting: int, number: int, start: int, stop: int, depth: int) -> int:
+    top = pending[waiting]
+    top[0], top[1], top[2], top[3] = number, start, stop, depth
+    return waiting + 1
+
+
+@step
+def _fill_leaf(data: TreeRows, rows: Ints, node: Any, means: Floats) -> bool:
     """Make the node a leaf of these rows, and say whether their targets differ."""
     outputs, values = data.outputs, data.values
     weight, squares, is_mixed = 0.0, 0.0, False
@@ -95,14 +114,14 @@ def _fill_leaf(data: TreeRows, rows: Ints, node: Array, means: Floats) -> bool:
         squares += data.weights[row] * values[row] ** 2
         weight += data.weights[row]
         is_mixed |= _differ(data, row, rows[0])
-    node["impurity"] = squares / weight
+    node.impurity = squares / weight
     for output in range(len(means)):
         if means[output]:  # of many classes, a node has few
             means[output] /= weight
-            node["impurity"] -= means[output] ** 2
-    node["n_node_samples"], node["weighted_n_node_samples"] = len(rows), weight
-    node["left_child"] = node["right_child"] = LEAF
-    node["feature"] = node["threshold"] = UNDEFINED
+            node.impurity -= means[output] ** 2
+    node.n_node_samples, node.weighted_n_node_samples = len(rows), weight
+    node.left_child = node.right_child = LEAF
+    node.feature = node.threshold = UNDEFINED
     return is_mixed
 
 
@@ -217,9 +236,9 @@ def _best_cut(
     """
     best, below, above, n_rows, left, totals = -1.0, 0, 0, len(keys), sums[0], sums[2]
     left_weight = left_squares = right_squares = 0.0
-    for output in range(len(totals)):
-        left[output] = 0
-        right_squares += totals[output] ** 2
+    for each in range(len(totals)):
+        left[each] = 0
+        right_squares += totals[each] ** 2
     key = keys[first]
     for moved in range(1, n_rows - least + 1):
         row, rank, at = key & ROW, key >> ROW_BITS, first + moved
@@ -285,7 +304,7 @@ def _merit(sums: Floats, left_weight: float, right_weight: float) -> float:
 
 
 @step
-def _divide(matrix: Array, rows: Ints, cut: Division, node: Array, spare: Ints) -> int:
+def _divide(matrix: Array, rows: Ints, cut: Division, node: Any, spare: Ints) -> int:
     """Write the cut in the node, move the rows that go left to the front, and count them.
 
     Each side keeps its order, so the first rows of a node stay a random sample of it.
@@ -299,8 +318,8 @@ def _divide(matrix: Array, rows: Ints, cut: Division, node: Array, spare: Ints) 
         n_left += (value <= cut.threshold) | (is_missing & cut.missing_left)
     for at in range(n_left, len(rows)):
         rows[at] = spare[at - n_left]
-    node["feature"], node["threshold"] = cut.column, cut.threshold
-    node["missing_go_to_left"] = cut.missing_left if has_missing else 2 * n_left > len(rows)
+    node.feature, node.threshold = cut.column, cut.threshold
+    node.missing_go_to_left = cut.missing_left if has_missing else 2 * n_left > len(rows)
     return n_left
 
 

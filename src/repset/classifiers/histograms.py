@@ -55,8 +55,8 @@ def grow_tree(
 ) -> None:
     """Fill an empty tree, splitting on these `columns`, and add its values to the rows' scores."""
     buds, order, parent, n_leaves = rows.buds, rows.order, 0, 0
-    for row in range(len(order)):
-        order[row] = row
+    for at in range(len(order)):
+        order[at] = at
     buds[0].start, buds[0].stop = 0, len(order)
     while True:
         _tally(rows, columns, gradients, hessians, n_leaves, parent)
@@ -101,9 +101,9 @@ def _find_split(rows: Training, columns: Array, leaf: int) -> float:
     """Note in a leaf's bud its best split, and return its value: a Newton step."""
     histogram, bud, least, l2 = rows.histograms[leaf], rows.buds[leaf], rows.min_leaf_rows, rows.l2
     all_gradient, all_hessian, n_rows = 0.0, 0.0, float(bud.stop - bud.start)
-    for sums in histogram[columns[0], : rows.n_bins[columns[0]]]:
-        all_gradient += sums[GRADIENT]
-        all_hessian += sums[HESSIAN]
+    for at in range(rows.n_bins[columns[0]]):
+        all_gradient += histogram[columns[0], at, GRADIENT]
+        all_hessian += histogram[columns[0], at, HESSIAN]
     unsplit = all_gradient**2 / (all_hessian + l2)
     best = unsplit + 1e-9
     bud.parent, bud.gain = leaf, 0

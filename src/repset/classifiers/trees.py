@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import config_context
 
 from repset.arrays import Array, Floats, Ints
-from repset.classifiers.cart import Limits, TreeRows, grow_nodes
+from repset.classifiers.cart import Limits, Scratch, TreeRows, grow_nodes
 from repset.parameters import draw_seed
 from repset.runtime.threads import in_chunks, thread_count
 
@@ -76,7 +76,8 @@ class TreeGrower:
         depth = tree.max_depth or len(rows)
         limits = Limits(tree.max_features_, depth, tree.min_samples_split, tree.min_samples_leaf)
         data = self._rows._replace(weights=weights)
-        count, depth = grow_nodes(data, rows, limits, tree.random_state, nodes, means)
+        scratch = Scratch.of(len(rows), len(data.ranks), means.shape[1])
+        count, depth = grow_nodes(data, rows, limits, tree.random_state, scratch, nodes, means)
         means[:count, 0] += self._offset
         tree.tree_ = cls(*arguments)
         own = {"node_count": count, "nodes": nodes[:count], "values": means[:count, None]}

@@ -41,6 +41,8 @@ class _QuickCompiler(compiler.Compiler):
     """For code that counts no references, and so has none for the first round to prune."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
+        # A variable then has one type throughout, and compiling takes a tenth less.
+        self.state.flags.enable_ssa = False
         library = _LinkedOnly if self.state.flags.forceinline else _OptimisedOnce
         self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from repset.arrays import Floats, Ints, Mask
-from repset.runtime.compiling import kernel
+from repset.runtime.compiling import bare_kernel
 
 ROUNDING = 1e-9
 
@@ -36,15 +36,16 @@ def central_members(vectors: Floats, clusters: Ints) -> Ints:
     return order[nearest[np.searchsorted(nearest, starts)]]
 
 
-@kernel
 def modes(codes: Floats, sizes: Ints) -> Floats:
     """The commonest of each run of `sizes` category codes; of several, the first. NaN is none."""
-    result = np.full(len(sizes), np.nan)
-    highest = 0
-    for code in codes:
-        if code > highest:
-            highest = int(code)
-    counts, start = np.zeros(highest + 1, dtype=np.int64), 0
+    result, n_codes = np.full(len(sizes), np.nan), int(np.fmax.reduce(codes, initial=0)) + 1
+    _find_modes(codes, sizes, np.zeros(n_codes, dtype=np.int64), result)
+    return result
+
+
+@bare_kernel
+def _find_modes(codes: Floats, sizes: Ints, counts: Ints, result: Floats) -> None:
+    start = 0
     for index, size in enumerate(sizes):
         run, most = codes[start : start + size], 0
         for code in run:
@@ -56,4 +57,3 @@ def modes(codes: Floats, sizes: Ints) -> Floats:
                     result[index], most = code, counts[int(code)]
                 counts[int(code)] = 0
         start += size
-    return result
