@@ -41,10 +41,11 @@ def real(path, threads, categories):
     X = X.sample(min(len(X), MAX_ROWS), random_state=0)
     y, ours = X.pop("class"), KNNUnd(n_jobs=threads)
     X = X.astype("category") if categories else X
-    fast = timed(partial(ours.fit_resample, X, y), threads)[0]
+    best_time = partial(timed, threads=threads, repeats=100, patience=3)
+    fast = best_time(partial(ours.fit_resample, X, y))[0]
     numbers = minmax_scale(pd.get_dummies(X).astype(float))
     peer = EditedNearestNeighbours(n_neighbors=ours.n_neighbors_, n_jobs=threads)
-    slow = timed(partial(peer.fit_resample, numbers, y), threads, patience=3)[0]
+    slow = best_time(partial(peer.fit_resample, numbers, y))[0]
     return f"{path.stem}, {len(X):,} × {X.shape[1]}", ours.n_neighbors_, slow, fast
 
 

@@ -214,7 +214,8 @@ def _sample(points: Points) -> Points:
 def _are_whole(points: Points) -> Mask:
     """The rows that hold nothing but known categories, zeros and ones."""
     is_flag = (points.coordinates == 0) | (points.coordinates == 1)
-    return is_flag.all(axis=1) & (points.codes >= 0).all(axis=1) & (points.spread == 0)
+    is_known = points.codes.min(initial=0) >= 0 or (points.codes >= 0).all(axis=1)
+    return is_flag.all(axis=1) & (points.spread == 0) & is_known
 
 
 def _squares(vectors: Floats) -> Floats:

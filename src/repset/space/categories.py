@@ -23,8 +23,9 @@ class Categories:
         self._tables: dict[tuple[int, bool], tuple[Floats, Ints, Ints, Ints]] = {}
 
     def _count(self, values: Floats) -> Ints:
-        codes = self.encode(values)
-        return np.bincount(codes[codes >= 0], minlength=int(np.sum(self._unseen + 1)))
+        n_missing, n_codes = len(self._first), int(np.sum(self._unseen + 1))
+        codes = self.encode(values).ravel() + np.intp(n_missing)
+        return np.bincount(codes, minlength=n_missing + n_codes)[n_missing:]
 
     def encode(self, values: Floats) -> Ints:
         codes = np.minimum(values, self._unseen, dtype=np.float64)

@@ -173,7 +173,7 @@ def level_text(cells: Cells) -> Cells:
     return pc.utf8_normalize(text, "NFC") if pc.string_is_ascii(text).false_count else text
 
 
-def level_codes(cells: Cells) -> tuple[Cells, Floats]:
+def level_codes(cells: Cells) -> tuple[list[str], Floats]:
     """The sorted names of the categories that occur, and each cell's place among them, or NaN."""
     if not pa.types.is_dictionary(cells.type):
         return Distinct.of(comparable(cells)).level_codes()
@@ -216,13 +216,13 @@ class Distinct(NamedTuple):
         marks[places] = 1
         return np.flatnonzero(self.spread(marks) == 1)
 
-    def level_codes(self) -> tuple[Cells, Floats]:
+    def level_codes(self) -> tuple[list[str], Floats]:
         if (texts := few_texts(self.cells)) is not None:
             code_of = {name: code for code, name in enumerate(sorted({*texts} - {*BLANKS}))}
             values = np.array([code_of.get(text, np.nan) for text in texts], float)
-            return pa.array(list(code_of), self.cells.type), self.spread(values)
+            return list(code_of), self.spread(values)
         levels, codes = factorize(level_text(self.cells))
-        return levels, self.spread(np.where(codes < 0, np.nan, codes))
+        return levels.to_pylist(), self.spread(np.where(codes < 0, np.nan, codes))
 
 
 def factorize(cells: Cells) -> tuple[Cells, Ints]:

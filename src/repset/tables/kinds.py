@@ -164,9 +164,9 @@ def _ambiguity(inferred: InferredColumn, conventions: ReadOptions) -> str | None
 
 
 def _categories(
-    name: str, position: int, cells: Cells, levels: Cells, codes: Floats
+    name: str, position: int, cells: Cells, levels: list[str], codes: Floats
 ) -> InferredColumn:
-    column = Column(name, position, Kind.CATEGORY, levels=tuple(levels.to_pylist()))
+    column = Column(name, position, Kind.CATEGORY, levels=tuple(levels))
     return InferredColumn.certain(column, cells, codes)
 
 

@@ -136,8 +136,8 @@ class Column:
 
     def read_levels(self, cells: Cells) -> tuple[Cells, Floats]:
         """The levels that the column lacks, and the cells' codes. Those levels are coded last."""
-        found, codes = level_codes(cells)
-        levels = pa.array(self.levels, found.type)
+        names, codes = level_codes(cells)
+        found, levels = (pa.array(each, pa.large_string()) for each in (names, self.levels))
         unseen = found.filter(pc.invert(pc.is_in(found, levels)))
         places = floats(pc.index_in(found, pa.concat_arrays([levels, unseen])))
         return unseen, np.r_[places, np.nan][np.nan_to_num(codes, nan=-1).astype(np.intp)]
