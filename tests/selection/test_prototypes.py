@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 
 import repset
+from repset.sampler.kmeans import k_means
 
 y = np.repeat([0, 1, 2], [50, 30, 20])
 X = np.random.default_rng(0).normal(size=(100, 2)) + 1.5 * y[:, None]
@@ -175,3 +178,12 @@ def test_nsb_finds_separate_clumps():
     clumps = middles.repeat(25, axis=0) + np.random.default_rng(0).normal(0, 0.5, (100, 2))
     new_X, _ = repset.NSB(random_state=0).fit_resample(clumps, np.repeat([0, 1, 1, 0], 25))
     assert sorted(new_X.round().tolist()) == middles.tolist()
+
+
+@pytest.mark.parametrize("n_clusters", [5, 60, 400])
+def test_k_means_fits_as_closely_as_scikit_learns(n_clusters):
+    X = make_blobs(600, 4, centers=5, random_state=0)[0]
+    clusters = k_means(X, n_clusters, np.random.default_rng(0), 1)
+    error = sum(X[clusters == each].var(axis=0).sum() for each in clusters)
+    assert len(set(clusters)) == n_clusters
+    assert error < 1.15 * KMeans(n_clusters, random_state=0).fit(X).inertia_
