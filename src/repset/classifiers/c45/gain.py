@@ -13,6 +13,7 @@ RESOLUTION = 1e-5  # closer values are not told apart
 MANY_LEVELS = 0.3  # per training row; such a column's gain stays out of the average
 LARGEST_MINIMUM = 25.0
 INVALID = -1.0
+BITS_PER_NAT = 1 / np.log(2)
 
 
 class Gains(NamedTuple):
@@ -154,13 +155,15 @@ def _score_cuts(
         value = sample.values[column, row]
         if previous + resolution < value and min(left, known - left) > least - EPSILON:
             n_cuts += 1
-            branch_bits = _bits(table, left) + _bits(table, known - left)
-            saved = before - branch_bits
-            for label in range(n_classes):
-                part = gains.by_level[0, label]
-                saved += _bits(table, part) + _bits(table, gains.known[label] - part)
-            if saved > best + EPSILON * total:
-                best, best_branch_bits, gains.cut[column] = saved, branch_bits, place
+            # Weights that are not whole need logarithms, which a bound spares most cuts.
+            if int(left) == left or not _most_saved(gains, left / known) <= best:
+                branch_bits = _bits(table, left) + _bits(table, known - left)
+                saved = before - branch_bits
+                for label in range(n_classes):
+                    part = gains.by_level[0, label]
+                    saved += _bits(table, part) + _bits(table, gains.known[label] - part)
+                if saved > best + EPSILON * total:
+                    best, best_branch_bits, gains.cut[column] = saved, branch_bits, place
         previous = value
         left += flow.weights[row]
         gains.by_level[0, sample.labels[row]] += flow.weights[row]
@@ -170,6 +173,26 @@ def _score_cuts(
     best -= np.log2(max(n_cuts, 1.0))
     if best > EPSILON * total:
         _record(gains, column, best, best_branch_bits, known, total)
+
+
+@step
+def _most_saved(gains: Gains, left_share: float) -> float:
+    """An upper bound on the bits that a cut saves, by ln r ≤ (r − 1)(r + 5) ÷ (4r + 2).
+
+    Those bits are the sum of w·log₂ r, where a class's weight w on a side is r times its due.
+    """
+    most = 0.0
+    for label in range(len(gains.known)):
+        whole, part = gains.known[label], gains.by_level[0, label]
+        if whole > EPSILON:
+            due = whole * left_share
+            most += _at_most(part, due) + _at_most(whole - part, whole - due)
+    return most * BITS_PER_NAT
+
+
+@step
+def _at_most(weight: float, due: float) -> float:
+    return weight * (weight - due) * (weight + 5 * due) / (due * (4 * weight + 2 * due))
 
 
 @step
