@@ -105,6 +105,17 @@ def test_weights_count_as_rows():
     assert_same_tree(fit_tree(values, is_category, labels, weights), repeated)
 
 
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_columns_that_are_mostly_zero_get_the_cuts_of_their_mirror_image(gaps):
+    rng = np.random.default_rng(0)
+    values, weights = 1.0 * (rng.random((900, 12)) < 0.15), 1 + rng.random(900)
+    labels = (values[:, :5].sum(axis=1) + rng.normal(size=900) / 3 > 0.7).astype(int)
+    values[rng.random(values.shape) < gaps] = np.nan
+    one, other = (fit_tree(each, np.zeros(12, bool), labels, weights) for each in (values, -values))
+    assert one.n_nodes == other.n_nodes > 9
+    np.testing.assert_allclose(np.sort(one.counts, axis=0), np.sort(other.counts, axis=0))
+
+
 def test_can_be_boosted_with_weights_that_add_up_to_one():
     values, _, labels = noisy_table(0)
     boosted = AdaBoostClassifier(C45Classifier(), n_estimators=5).fit(values, labels)

@@ -2,12 +2,18 @@ import pickle
 
 import numpy as np
 import pytest
+import sklearn
 from scipy.sparse import csr_matrix
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from repset.classifiers.forest import QuickForestClassifier, QuickForestRegressor
 from repset.classifiers.trees import TreeGrower
+
+needs_gaps = pytest.mark.skipif(
+    sklearn.__version__.startswith("1.7."), reason="1.7 cuts missing values unlike later releases"
+)
+MISSING_SHARES = [0, pytest.param(0.1, marks=needs_gaps)]
 
 
 def rows(seed, missing):
@@ -18,7 +24,7 @@ def rows(seed, missing):
     return X.astype(np.float32), y, rng
 
 
-@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("missing", MISSING_SHARES)
 @pytest.mark.parametrize(
     "options", [{"max_depth": 3}, {"min_samples_leaf": 15, "min_samples_split": 70}]
 )
@@ -43,6 +49,7 @@ def test_a_full_tree_on_random_columns_learns_every_row(random_cuts):
     assert trees[0].get_n_leaves() == trees[1].get_n_leaves() != trees[2].get_n_leaves()
 
 
+@needs_gaps
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_grows_the_regression_tree_that_scikit_learn_does(offset):
     X, labels, rng = rows(0, 0.1)
@@ -52,7 +59,7 @@ def test_grows_the_regression_tree_that_scikit_learn_does(offset):
     np.testing.assert_allclose(ours.predict(X) - offset, theirs.predict(X), atol=1e-5)
 
 
-@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("missing", MISSING_SHARES)
 def test_columns_of_two_values_are_cut_as_scikit_learn_cuts_them(missing):
     X, y, rng = rows(0, missing)
     X, weights = np.floor(X.clip(0, 1)), rng.integers(512, 1536, 3000) / 1024

@@ -69,6 +69,9 @@ def divide(sample: Sample, tree: Tree, flow: Flow, node: int) -> None:
     flow.spans[node, MISSING] = missing
 
     for lane in range(len(flow.lanes)):
+        if n_children == 2 and missing == stop:
+            _divide_in_two(flow.lanes[lane, start:stop], flow.branches, flow.spare)
+            continue
         for branch in range(n_children):
             flow.cursors[branch] = flow.spans[first + branch, START] - start
         flow.cursors[n_children] = missing - start
@@ -80,6 +83,18 @@ def divide(sample: Sample, tree: Tree, flow: Flow, node: int) -> None:
             flow.lanes[lane, place] = flow.spare[place - start]
     for place in range(missing, stop):
         flow.undivided[place] = flow.weights[flow.lanes[0, place]]
+
+
+@step
+def _divide_in_two(rows: Ints, branches: Ints, spare: Ints) -> None:
+    """The usual case, whose two cursors stay in registers."""
+    left = right = np.uint64(0)
+    for row in rows:
+        rows[left] = spare[right] = row
+        left += np.uint64(branches[row] == 0)
+        right += np.uint64(branches[row])
+    for place in range(right):
+        rows[left + place] = spare[place]
 
 
 @step

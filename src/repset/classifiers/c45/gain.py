@@ -149,10 +149,16 @@ def _score_cuts(
     if stop - start < 2 * least - EPSILON:
         return
     before, resolution = _information(gains, known), gains.resolution[column]
-    left, previous, best, best_branch_bits, n_cuts = 0.0, np.inf, 0.0, 0.0, 0
+    previous, best, best_branch_bits, n_cuts = np.inf, 0.0, 0.0, 0
+    left, values, rows = 0.0, sample.values[column], flow.lanes[lane]
+    # Where most rows have the lowest value, as in a one-hot column, only the rest are read.
+    rest = stop - (stop - start) // 4
+    if start < rest < stop and values[rows[rest]] == values[rows[start]]:
+        start, previous = _end_of_run(values, rows, rest, stop), values[rows[start]]
+        left = _move_left_all_but(sample, flow, gains, rows[start:stop], known)
     for place in range(start, stop):
-        row = flow.lanes[lane, place]
-        value = sample.values[column, row]
+        row = rows[place]
+        value = values[row]
         if previous + resolution < value and min(left, known - left) > least - EPSILON:
             n_cuts += 1
             # Weights that are not whole need logarithms, which a bound spares most cuts.
@@ -173,6 +179,29 @@ def _score_cuts(
     best -= np.log2(max(n_cuts, 1.0))
     if best > EPSILON * total:
         _record(gains, column, best, best_branch_bits, known, total)
+
+
+@step
+def _end_of_run(values: Floats, rows: Ints, low: int, high: int) -> int:
+    """The first place before `high` whose value is above that at `low`, or else `high`."""
+    while high - low > 1:
+        halfway = (low + high) // 2
+        if values[rows[halfway]] == values[rows[low]]:
+            low = halfway
+        else:
+            high = halfway
+    return high
+
+
+@step
+def _move_left_all_but(sample: Sample, flow: Flow, gains: Gains, rest: Ints, known: float) -> float:
+    """Give the left side the weight by class of the rows not in `rest`, and return its sum."""
+    for label in range(len(gains.known)):
+        gains.by_level[0, label] = gains.known[label]
+    for row in rest:
+        gains.by_level[0, sample.labels[row]] -= flow.weights[row]
+        known -= flow.weights[row]
+    return known
 
 
 @step
