@@ -73,6 +73,11 @@ def test_ordinary_columns_have_no_markers(column):
     assert (space.notes, np.ptp(space.points.coordinates)) == ([], 1)
 
 
+@pytest.mark.parametrize("column", [[0, 1, 1002], [0, 0.001, 5], [-2.5, -2.5 + 1e-4, 3]])
+def test_a_marker_is_found_in_a_narrow_range_too(column):
+    assert f"({column[-1]})" in Space(read_table(np.c_[column])).notes[0]
+
+
 def test_models_get_vectors_of_ordinary_size():
     space = Space(read_table(with_markers([-3.4e38, 1e15])))
     np.testing.assert_allclose(space.vectors(space.points)[-2:, 0], [-3, 4])

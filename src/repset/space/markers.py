@@ -37,11 +37,13 @@ class Bulk(NamedTuple):
         return (numbers < self.low) | (numbers > self.high)
 
 
-def find_bulk(numbers: Floats, aggregate: Aggregate) -> Bulk:
-    """`numbers` shows each column's lowest and highest value, and `aggregate` has all of them."""
+def find_bulk(numbers: Floats, aggregate: Aggregate, shows_all: bool) -> Bulk:
+    """`numbers` shows at least each column's lowest and highest value. `aggregate` has them all."""
     low, high = np.full(numbers.shape[1], np.inf), np.full(numbers.shape[1], -np.inf)
-    doubtful = np.ones(len(low), bool)
-    _rule_out(frozen(numbers), low, high, doubtful)
+    doubtful, fractions = np.ones(len(low), bool), np.zeros(len(low))
+    _rule_out(frozen(numbers), low, high, fractions, doubtful)
+    if shows_all:  # a bulk of whole numbers spans at least 1
+        doubtful &= (fractions > 0) | (high > low + MIN_SPANS_AWAY)
     if not doubtful.any():
         return Bulk(low, high, {})
     aggregate = through(aggregate, lambda part: columns_of(part, doubtful))
@@ -104,8 +106,10 @@ def _joined(lowest: Floats, negated_highest: Floats) -> Floats:
 
 
 @bare_kernel
-def _rule_out(numbers: Floats, low: Floats, high: Floats, doubtful: Mask) -> None:
-    """Find each column's range, and clear the columns whose values are spread all over it.
+def _rule_out(
+    numbers: Floats, low: Floats, high: Floats, fractions: Floats, doubtful: Mask
+) -> None:
+    """Find each column's range and largest fraction. Clear those spread all over their range.
 
     Of 64 equal parts of the range, a bulk with markers touches two, and each marker one more.
     """
@@ -114,6 +118,8 @@ def _rule_out(numbers: Floats, low: Floats, high: Floats, doubtful: Mask) -> Non
             value = numbers[row, column]
             low[column] = value if value < low[column] else low[column]
             high[column] = value if value > high[column] else high[column]
+            fraction = value - np.floor(value)
+            fractions[column] = fraction if fraction > fractions[column] else fractions[column]
     for column in range(len(low)):
         parts, touched, rate = 0, 0, 63 / (high[column] - low[column] + 1e-300)
         for value in numbers[:GLANCED_ROWS, column]:

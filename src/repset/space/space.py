@@ -76,7 +76,7 @@ class Space:
         self._missing_mismatches = self._categories.expected_mismatches()
         self._missing_costs: Floats = np.ones(np.count_nonzero(self._numbers))
 
-        self._fit_bulk(table, whole)
+        self._fit_bulk(table, whole, shows_all=aggregate is None)
         ordinary = self._without_markers(values)
         if aggregate:  # `table` may show only the markers, not the limits of the rest
             ordinary = np.vstack([ordinary[:2], ordinary])
@@ -153,9 +153,9 @@ class Space:
             vector = (positions == position) & is_vector
             scale_as_one(self._scaling, vector[self._numbers], is_alone=bool(vector.all()))
 
-    def _fit_bulk(self, table: Table, whole: Aggregate) -> None:
+    def _fit_bulk(self, table: Table, whole: Aggregate, shows_all: bool) -> None:
         numbers = through(whole, lambda part: columns_of(part, self._numbers))
-        self._bulk = find_bulk(columns_of(table.values, self._numbers), numbers)
+        self._bulk = find_bulk(columns_of(table.values, self._numbers), numbers, shows_all)
         self._has_markers = bool(self._bulk.markers)
         if self._has_markers:
             columns = list(compress(table.features, self._numbers))

@@ -43,7 +43,8 @@ class StoredValues:
         if isinstance(columns := self._values, list):
             matrix = np.empty((len(columns[0]), sum(column[0].size for column in columns)))
             for block in blocks(len(matrix), BLOCK_ROWS):
-                matrix[block] = np.column_stack([column[block] for column in columns])
+                parts = [column[block].reshape(len(matrix[block]), -1) for column in columns]
+                np.concatenate(parts, axis=1, out=matrix[block])
             self._values = matrix
         return self._values
 
