@@ -124,7 +124,7 @@ def _rule_out(
         parts, touched, rate = 0, 0, 63 / (high[column] - low[column] + 1e-300)
         for value in numbers[:GLANCED_ROWS, column]:
             if not np.isnan(value):
-                part = 1 << np.int64((value - low[column]) * rate)
+                part = 1 << int((value - low[column]) * rate)
                 touched += parts & part == 0
                 parts |= part
                 if touched > EXTREMES + 2:

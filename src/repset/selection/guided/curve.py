@@ -77,8 +77,8 @@ class SizeSearch:
         ):
             whole = self._predictions(self.train)
             scores = {1.0: self._measure(whole)}
-            is_numeric = target_of(self._test).is_numeric
-            outputs = whole.predicted[:, None] if is_numeric else whole.probabilities
+            shares = whole.probabilities
+            outputs = whole.predicted[:, None] if shares is None else shares
             if sigmas(outputs, self._test) < MIN_SIGMAS:
                 self.notes.append(TOO_NOISY)
                 shares = []
