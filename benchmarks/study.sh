@@ -18,4 +18,4 @@ run searches --models c45,knn:n_neighbors=1 --max-rows 499 --methods ebus,geneti
 
 # Beyond the paper: what sets the defaults of `balance` and `evaluate`.
 run defaults --models c45,forest --methods \
-    none,class-weights,random-under,knn-und-random,smote
+    none,class-weights,random-under,guided-under,knn-und-random,smote

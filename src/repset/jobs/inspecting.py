@@ -9,11 +9,9 @@ import pyarrow as pa
 
 from repset.auditing.audit import Audit
 from repset.auditing.labels import label_cells
-from repset.comparing.compare import compare
 from repset.jobs.output_plan import OutputPlan
 from repset.options import Names, ReadOptions
 from repset.report.auditing import audit_summary
-from repset.report.comparison import comparison_summary
 from repset.report.document import Document
 from repset.tables import Kind
 from repset.tables.dataset import declared_columns
@@ -48,6 +46,10 @@ def _write_suspects(result: Audit, path: Path) -> None:
 def compare_files(
     first: Path, second: Path, alpha: float, seed: int, options: ReadOptions
 ) -> Document:
+    # Imported here, as an audit has no use for their statistics.
+    from repset.comparing.compare import compare
+    from repset.report.comparison import comparison_summary
+
     files = read_file(first, options), read_file(second, options)
     names = (first.name, second.name) if first.name != second.name else (str(first), str(second))
     numbers = _names(options.numeric, *files)

@@ -32,7 +32,7 @@ class _LinkedOnly(_OptimisedOnce):
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()
         for function in self._final_module.functions:
-            if not function.is_declaration:
+            if not function.is_declaration and function.linkage == binding.Linkage.external:
                 shared = self._shared_module.get_function(function.name)
                 shared.linkage, function.linkage = "linkonce_odr", "available_externally"
 
