@@ -77,8 +77,8 @@ class SizeSearch:
         ):
             whole = self._predictions(self.train)
             scores = {1.0: self._measure(whole)}
-            shares = whole.probabilities
-            outputs = whole.predicted[:, None] if shares is None else shares
+            probabilities = whole.probabilities
+            outputs = whole.predicted[:, None] if probabilities is None else probabilities
             if sigmas(outputs, self._test) < MIN_SIGMAS:
                 self.notes.append(TOO_NOISY)
                 shares = []
