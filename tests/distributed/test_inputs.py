@@ -248,3 +248,18 @@ def test_workers_of_the_same_group_may_write_in_the_staging_folders(run, table, 
     finally:
         os.umask(earlier)
     assert modes == {0o775}
+
+
+def test_a_late_writer_does_not_bring_back_the_folder_of_a_failed_run(tmp_path, monkeypatch):
+    cells, folder, real_is_dir = pa.table({"x": [1]}), tmp_path / "staging", Path.is_dir
+    folder.mkdir()
+
+    def removed_once_seen(path):
+        if (is_dir := real_is_dir(path)) and path == folder:
+            folder.rmdir()
+        return is_dir
+
+    monkeypatch.setattr(Path, "is_dir", removed_once_seen)
+    with pytest.raises(FileNotFoundError):
+        writing._write(cells, cells.schema, folder / "part-00000.parquet")
+    assert list(tmp_path.iterdir()) == []

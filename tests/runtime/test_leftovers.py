@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,4 +39,17 @@ def test_a_staging_folder_has_the_mode_of_any_new_folder(tmp_path, umask):
             assert folder.stat().st_mode & 0o777 == 0o777 & ~umask
     finally:
         os.umask(earlier)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_staging_folder_goes_even_if_a_file_arrives_as_it_is_emptied(tmp_path, monkeypatch):
+    real_rmdir = os.rmdir
+
+    def after_a_late_write(folder, **options):
+        monkeypatch.undo()
+        Path(folder, "late").touch()
+        real_rmdir(folder, **options)
+
+    with scratch_folder(tmp_path):
+        monkeypatch.setattr(os, "rmdir", after_a_late_write)
     assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """Writing the chosen rows as folders of Parquet files, each file on a worker."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,8 +15,8 @@ from repset.distributed.results import PartitionedChoice, SyntheticBlock, with_w
 from repset.distributed.tasks import Task, each, fetch, merged, shared, task
 from repset.distributed.urls import STAGED, Place, Url
 from repset.errors import InputError
+from repset.runtime.stopping import scratch_folder
 from repset.tables.containers import ArrowContainer, Container
-from repset.tables.files import Outputs
 from repset.tables.files.parquet import index_names, schema_for
 from repset.tables.naming import input_heading
 from repset.tables.roles import is_named_like_id
@@ -113,5 +114,11 @@ def _write(cells: pa.Table, schema: pa.Schema, file: Place) -> None:
         return file.write_bytes(buffer.getvalue())
     if not file.parent.is_dir():
         raise InputError(f"A worker cannot find the output folder. {SAME_PLACE}")
-    with Outputs([file], force=True) as staged, staged[file].open("wb") as stream:
-        return pq.write_table(cells, stream, use_dictionary=coded)
+    # Not `Outputs`, which would make the folder again after a failed run has removed it.
+    with scratch_folder(file.parent) as scratch:
+        with (scratch / file.name).open("wb") as stream:
+            pq.write_table(cells, stream, use_dictionary=coded)
+            stream.flush()
+            os.fsync(stream.fileno())
+        (scratch / file.name).replace(file)
+    return None

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NoReturn
 
 GRACE_SECONDS = 0.4
+DISCARD_TRIES = 10
 
 _scratch: set[Path] = set()
 _exiting = threading.Lock()
@@ -90,6 +91,10 @@ def _exit(signal_number: int) -> NoReturn:
 
 
 def _discard(folder: Path) -> None:
-    with suppress(OSError):  # under another name, a writer that still runs can add nothing to it
+    # A worker may still be writing. Under another name, it can only finish the call that it is in.
+    with suppress(OSError):
         folder = folder.rename(folder.with_suffix(".gone"))
-    shutil.rmtree(folder, ignore_errors=True)
+    for _ in range(DISCARD_TRIES):
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
