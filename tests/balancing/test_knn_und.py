@@ -81,7 +81,8 @@ def test_equals_unanimous_editing_without_ties():
 
 @pytest.mark.filterwarnings("ignore:Nothing was removed")
 @pytest.mark.parametrize("seed", range(12))
-def test_the_automatic_threshold_leaves_two_classes_closest(seed):
+def test_the_automatic_threshold_leaves_two_classes_closest(seed, monkeypatch):
+    monkeypatch.setattr("repset.balancing.knn_und.MAX_LISTED", [1, 2, 3, 32][seed % 4])
     X, y = blobs(90, 10 + 6 * seed, seed=seed)
     X = X.round(seed % 3)
     sampler = KNNUnd().fit(X, y)

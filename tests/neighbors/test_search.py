@@ -91,6 +91,8 @@ def test_nearest_rows(case):
     ends = case.search.first_and_kth(case.k, case.of, case.among)
     np.testing.assert_array_equal(ends.distances[:, -1], distances[:, -1])
     np.testing.assert_array_equal(ends.rows[:, 0], rows[:, 0])
+    ends = case.search.first_and_kth(case.k, case.of, case.among, last=4)
+    np.testing.assert_array_equal(ends.rows, np.c_[rows[:, :1], rows[:, 1:][:, -4:]])
 
     within = distances[:, case.k // 2]
     limited = case.search.nearest(case.k, case.of, case.among, within)
@@ -220,6 +222,23 @@ def test_a_large_table_in_bytes_with_other_points(kind):
         np.testing.assert_array_equal(closer, (ordered < ordered[:, [700]]).sum(axis=1))
 
 
+@pytest.mark.parametrize("width", [50, 97, 300])
+def test_the_largest_products_in_bytes(width, monkeypatch):
+    for name, value in (BYTES | {"sketch.ROTATE_UP_TO_WIDTH": 0}).items():
+        monkeypatch.setattr(f"repset.neighbors.{name}", value)
+    rng = np.random.default_rng(width)
+    signs = np.r_[np.ones((1, width)), rng.choice([-1, 1], (9, width))].repeat(15, axis=0)
+    X = np.r_[signs, -signs] + rng.normal(size=(300, width)) / 100
+    X[0] *= 3
+    search = plain.search_of(X, scale=None)
+    assert search.sketch.in_bytes == has_feature("avx2")
+    matrix = pairwise(search.points)
+    np.fill_diagonal(matrix, np.inf)
+    ordered = np.sort(matrix, axis=1)
+    np.testing.assert_array_equal(search.nearest(20).distances, ordered[:, :20])
+    np.testing.assert_array_equal(search.count_closer(ordered[:, 290]), 290)
+
+
 @pytest.mark.parametrize("nudge", [1 - 1e-12, 1, 1 + 1e-15, 1.1])
 def test_counts_among_categories_at_and_around_tied_distances(nudge):
     X = pd.DataFrame(np.random.default_rng(0).integers(3, size=(1100, 18))).astype("category")
@@ -233,7 +252,7 @@ def test_counts_among_categories_at_and_around_tied_distances(nudge):
     np.testing.assert_array_equal(search.fewer_closer(25, radii), closer < 25)
 
 
-@pytest.mark.parametrize("n_columns", [3, 150])
+@pytest.mark.parametrize("n_columns", [3, 150, 400])
 def test_bits_with_other_points_that_are_no_flags_or_known_levels(n_columns):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(4, size=(1300, n_columns))).astype("category")

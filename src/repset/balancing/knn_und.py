@@ -89,6 +89,14 @@ def inside(distances: Floats) -> Floats:
     return distances / (1 + TIE)
 
 
+class _Listed(NamedTuple):
+    """The distances from the rows that `asked` to their last few minority rows, up to the t-th."""
+
+    t: int
+    asked: Mask
+    distances: Floats
+
+
 class OverlapInMemory(Overlap):
     """Also notes each searched row's `nearest` minority row and its `distance`, for the record."""
 
@@ -105,7 +113,7 @@ class OverlapInMemory(Overlap):
     def _all_and_none(self, rows: Rows, label: int) -> tuple[Mask, Mask]:
         self.rows = rows.of_class(label)
         self.nearest, self.distance = np.full(self.size, -1), np.full(self.size, np.nan)
-        self._listed: Floats = np.empty((self.size, 0))
+        self._listed = _Listed(0, np.zeros(self.size, dtype=bool), np.empty((0, 0)))
         return np.ones(self.size, dtype=bool), np.zeros(self.size, dtype=bool)
 
     def _decide(self, threshold: int, surely: Mask, possibly: Mask) -> Mask:
@@ -121,16 +129,13 @@ class OverlapInMemory(Overlap):
         return removed
 
     def _to_minority(self, t: int, asking: Mask) -> Floats:
-        """The distances to the t-th nearest minority row. The first search serves each lower t."""
-        if t <= self._listed.shape[1]:
-            return self._listed[asking, t - 1]
-        is_listed = t <= MAX_LISTED and asking.all()
-        find = self.search.nearest if is_listed else self.search.first_and_kth
-        rows, distances = find(t, self.rows[asking], self.minority)
-        self.nearest[asking], self.distance[asking] = rows[:, 0], distances[:, 0]
-        if is_listed:
-            self._listed = distances
-        return distances[:, -1]
+        """The distances to the t-th nearest minority row. A search serves a few lower t too."""
+        listed = self._listed
+        if not (0 <= listed.t - t < MAX_LISTED and listed.asked[asking].all()):
+            found = self.search.first_and_kth(t, self.rows[asking], self.minority, MAX_LISTED)
+            self.nearest[asking], self.distance[asking] = found.rows[:, 0], found.distances[:, 0]
+            self._listed = listed = _Listed(t, asking, found.distances)
+        return listed.distances[asking[listed.asked], t - listed.t - 1]
 
     def _count(self, mask: Mask) -> int:
         return int(np.count_nonzero(mask))

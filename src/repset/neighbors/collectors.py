@@ -46,8 +46,8 @@ class Nearest(NamedTuple):
 
 
 @bare_kernel
-def sort_heaps(heaps: Nearest, places: Ints, stride: int, found: Nearest) -> None:
-    """Sort each heap into its place in `found`, which takes every `stride`-th entry."""
+def sort_heaps(heaps: Nearest, places: Ints, skipped: int, found: Nearest) -> None:
+    """Sort each heap into its place in `found`, less the `skipped` entries after the first."""
     for query in range(len(places)):
         rows, distances, place = heaps.rows[query], heaps.distances[query], places[query]
         coming = places[min(query + LOOK_AHEAD, len(places) - 1)]
@@ -55,8 +55,9 @@ def sort_heaps(heaps: Nearest, places: Ints, stride: int, found: Nearest) -> Non
         prefetch(found.distances, coming)
         sort_heap(rows, distances)
         for column in range(found.rows.shape[1]):
-            found.rows[place, column] = rows[column * stride]
-            found.distances[place, column] = distances[column * stride]
+            entry = column + skipped * (column > 0)
+            found.rows[place, column] = rows[entry]
+            found.distances[place, column] = distances[entry]
 
 
 @step

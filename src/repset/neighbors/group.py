@@ -74,13 +74,13 @@ class Group(NamedTuple):
     rows: Ints
     columns: Floats
     """The members' vectors transposed, to test a box against all at once."""
-    as_query: Floats
+    squares: Floats
     reaches: Floats
     """How far away, squared, a box may be."""
     ceilings: Floats
     """How far away, squared, a row's sketch may be."""
     limits: Floats
-    """How high a row's score may be: the ceiling, less the member's `as_query`."""
+    """How high a row's score may be: the ceiling, less the member's square."""
     scores: Floats
     """The scores of the current leaf."""
     shortlists: Array
@@ -99,13 +99,13 @@ class Group(NamedTuple):
         k = collector.wanted if collector.job == NEAREST and collector.wanted <= MAX_BOUNDS else 0
         both_ways = collector.job == COUNT and len(collector.finders) > 0
         room = 4 * min(collector.wanted, MAX_BOUNDS) + 6 * LEAF
-        as_query, reaches, ceilings, limits = aligned((4, GROUP + LINE), np.float32)
+        squares, reaches, ceilings, limits = aligned((4, GROUP + LINE), np.float32)
         limits[GROUP] = -np.inf  # of the spare query that pads a tile
         return cls(
             np.zeros(GROUP, dtype=MEMBER),
             np.zeros(GROUP + 1, dtype=np.int64),
             aligned((tree.low.shape[1], GROUP), np.float32),
-            as_query,
+            squares,
             reaches,
             ceilings,
             limits,
@@ -127,7 +127,7 @@ def set_radius(group: Group, i: int, radius: float, zoom: float, blur: float) ->
         radius *= zoom
         reach = radius * radius * BOX_ALLOWANCE + member.box_margin
         ceiling = (radius + blur) * (radius + blur) * ALLOWANCE + 1e-37  # above an unknown floor
-        limit = ceiling - group.as_query[i]
+        limit = ceiling - group.squares[i]
     group.reaches[i], group.ceilings[i], group.limits[i] = reach, ceiling, limit
 
 
@@ -153,7 +153,7 @@ def narrow(gaps: Floats, leaf: int, sketch: Sketch, k: int, group: Group, hits: 
         narrowed &= narrowed - 1
         member = group.members[i]
         member.bound = group.bounds[i, k - 1]
-        upper = np.sqrt(member.bound + group.as_query[i] + member.gap) + sketch.blur
+        upper = np.sqrt(member.bound + group.squares[i] + member.gap) + sketch.blur
         radius = upper * (ALLOWANCE / sketch.zoom)
         radius = radius if radius < member.radius else member.radius  # it may be NaN
         set_radius(group, i, radius, sketch.zoom, sketch.blur)
@@ -266,7 +266,7 @@ def _measure(
     for place in range(size):
         pair = group.batch[place]
         if is_whole:
-            pair.distance = rounded(np.sqrt(abs(np.rint((pair.distance + group.as_query[i]) / 2))))
+            pair.distance = rounded(np.sqrt(abs(np.rint((pair.distance + group.squares[i]) / 2))))
         else:
             pair.distance = distance(queries.points, group.rows[i], points, pair.row)
 
@@ -296,7 +296,7 @@ def _count_inside(
     """Count the rows that are surely inside a member's radius, and return those in doubt."""
     member = group.members[i]
     radius = member.radius * sketch.zoom - sketch.blur
-    inner = np.float32(radius * abs(radius) * (1 / ALLOWANCE) - group.as_query[i] - member.gap)
+    inner = np.float32(radius * abs(radius) * (1 / ALLOWANCE) - group.squares[i] - member.gap)
     inside: int = passed & sum_below(group.scores, i, gaps, leaf, inner)
     member.bound = (inner + group.limits[i] + member.gap) / 2
     collector.counts[member.query] += count_bits(inside)

@@ -8,11 +8,14 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from repset.neighbors.writer import FLOAT, INT32, INT64, Writer, instruction
+from repset.runtime.compiling import has_feature
 
 SET_SIZE = 64
 CACHE_LINE = 64
 # The float64 numbers, and the 32-bit ones, in a cache line.
 STRIDE, LINE = 8, 16
+# The floats that four registers hold.
+AT_ONCE = 64 if has_feature("avx512f") else 32
 SET_OF_FLOATS = ir.VectorType(FLOAT, SET_SIZE)
 
 
@@ -56,16 +59,20 @@ def sum_below(write: Writer, sets: Any, line: Any, others: Any, other: Any, limi
 @instruction(numba.int64)
 def reaching(write: Writer, columns: Any, reaches: Any, low: Any, high: Any, box: Any) -> Any:
     """The points in `columns` whose squared distance from a box is under their reach."""
-    total = write.variable(SET_OF_FLOATS(None))
-    with write.loop(columns.shape[0]) as axis:
-        values = write.load(SET_OF_FLOATS, write.at(columns, axis.index))
-        start, end = (
-            write.broadcast(write.ir.load(write.at(corner, box, axis.index)), SET_SIZE)
-            for corner in (low, high)
-        )
-        outside = write.ir.fsub(values, write.least(write.greatest(values, start), end))
-        write.update(total, write.add_product, outside, outside)
-    return write.below(write.ir.load(total), write.load(SET_OF_FLOATS, reaches.data))
+    build, lanes, found = write.ir, ir.VectorType(FLOAT, AT_ONCE), INT64(0)
+    for first in map(INT64, range(0, SET_SIZE, AT_ONCE)):
+        total = write.variable(lanes(None))
+        with write.loop(columns.shape[0]) as axis:
+            values = write.load(lanes, write.at(columns, axis.index, first))
+            start, end = (
+                write.broadcast(build.load(write.at(corner, box, axis.index)), AT_ONCE)
+                for corner in (low, high)
+            )
+            outside = build.fsub(values, write.least(write.greatest(values, start), end))
+            write.update(total, write.add_product, outside, outside)
+        near = write.below(build.load(total), write.load(lanes, write.at(reaches, first)))
+        found = build.or_(found, build.shl(near, first))
+    return found
 
 
 @instruction(numba.void)

@@ -75,7 +75,7 @@ def _set_member(pool: SubsetTree, row: int, is_member: bool) -> None:
     tree, change = pool.tree, is_member - pool.members[row]
     if change:
         leaf, lane = tree.slots[row] // LEAF, tree.slots[row] % LEAF
-        tree.squares[leaf, lane] = pool.query.sketch.terms[row].as_row if is_member else np.inf
+        tree.squares[leaf, lane] = pool.query.sketch.terms[row].square if is_member else np.inf
         pool.members[row] = is_member
         node = len(tree.sizes) // 2 + leaf
         while node:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints, Mask, blocks
-from repset.neighbors.tile import BYTE_OFFSET, MAX_BYTE
+from repset.neighbors.quantising import clip, least_bytes, n_runs, starts_of
+from repset.neighbors.tile import MAX_BYTE
 from repset.runtime.threads import in_chunks, one_blas_thread
 from repset.space import Form, Points, Space
 
@@ -20,7 +21,7 @@ WORD = 32
 MAX_BIT_COLUMNS = 2**16
 FLOAT32_ERROR = 2.0**-24
 
-TERMS = np.dtype([(name, np.float32) for name in ("as_row", "as_query", "gap", "box_margin")])
+TERMS = np.dtype([(name, np.float32) for name in ("square", "gap", "box_margin")])
 
 PROBES = 32
 # Principal axes cost the cube of the width to find, which only enough rows repay.
@@ -39,7 +40,7 @@ MAX_PROJECTED_RATIO = 0.85
 
 
 class Sketch(NamedTuple):
-    """The tile scores a query q and a row r as r.as_row − 2 q·r. With s = score + q.as_query,
+    """The tile scores a query q and a row r as r.square − 2 q·r. With s = score + q.square,
 
         √s − blur  ≤  zoom × distance  ≤  √(s + q.gap + r.gap) + blur.
 
@@ -49,6 +50,8 @@ class Sketch(NamedTuple):
 
     words: Ints
     """Each row's floats, bytes or bits, as 32-bit words."""
+    starts: Ints
+    """For bytes, what each of a query's sums starts at, to cancel the offset of the rows."""
     vectors: Floats
     """Each row's place on the axes of the tree."""
     terms: Array
@@ -97,9 +100,9 @@ class BitSketcher:
                 vectors[rows] = bits[:, :n_boxed] if self._boxed is None else bits @ self._boxed
         error = np.where(_are_whole(points), 16 * FLOAT32_ERROR * points.n_columns, np.inf)
         terms = np.empty(points.n_rows, dtype=TERMS)
-        terms["as_row"] = terms["as_query"] = points.n_columns - error
+        terms["square"] = points.n_columns - error
         terms["gap"], terms["box_margin"] = 2 * error, error
-        return Sketch(words, vectors, terms, zoom=2**0.5, in_bits=True)
+        return Sketch(words, words[:, :0].copy(), vectors, terms, zoom=2**0.5, in_bits=True)
 
     def _bits(self, points: Points) -> Mask:
         bits, n_flags = np.zeros((points.n_rows, self._width), bool), points.coordinates.shape[1]
@@ -151,18 +154,22 @@ class Sketcher:
         if not in_bytes and width <= BOXED_AXES:
             vectors = cells
         terms = np.empty(n_rows, dtype=TERMS)
+        starts = np.empty((n_rows, n_runs(width) if in_bytes else 0), dtype=np.int32)
 
         def fill(rows: slice) -> float:
             with np.errstate(over="ignore", invalid="ignore"):
-                return self._fill(points.take(rows), cells[rows], vectors[rows], terms[rows])
+                parts = cells[rows], starts[rows], vectors[rows], terms[rows]
+                return self._fill(points.take(rows), *parts)
 
         size = max(256, BLOCK_CELLS // (len(self._centre) + 1))
-        is_projected = screened is not None or boxed is not None
-        with one_blas_thread if is_projected else nullcontext():
+        uses_blas = screened is not None or boxed is not None or in_bytes
+        with one_blas_thread if uses_blas else nullcontext():
             rounding = max(in_chunks(fill, n_rows, size, self._threads, "Sketching rows"))
-        return Sketch(words, vectors, terms, zoom, 2 * rounding, in_bytes)
+        return Sketch(words, starts, vectors, terms, zoom, 2 * rounding, in_bytes)
 
-    def _fill(self, points: Points, cells: Array, vectors: Floats, terms: Array) -> float:
+    def _fill(
+        self, points: Points, cells: Array, starts: Ints, vectors: Floats, terms: Array
+    ) -> float:
         """Sketch a block of points. Return the farthest that rounding to bytes moved one."""
         (screened, boxed, byte), width = self._axes, cells.shape[1]
         centred = self._vectors(points) - self._centre
@@ -181,23 +188,20 @@ class Sketcher:
         error = (2 * width + 16) * FLOAT32_ERROR * (whole + spread) + 1e-30
         gap = 2 * (whole - squares + error)
         gap[~self._space.preserves(points, AXES_PER_CATEGORY) | unbounded] = np.inf
-        rounding, offset = 0.0, 0.0
+        rounding = 0.0
         if byte:
-            if max(short.max(initial=0), -short.min(initial=0)) > MAX_BYTE:
-                gap[np.abs(short).max(axis=1) > MAX_BYTE] = np.inf
-                short.clip(-MAX_BYTE, MAX_BYTE, out=short)
+            gap[clip(short)] = np.inf
             cells[:] = rounded = np.rint(short)
             short -= rounded
             rounding, squares = float(np.sqrt(_squares(short).max(initial=0))), _squares(rounded)
-            offset = 2 * BYTE_OFFSET * np.einsum("ij->i", rounded)
+            starts[:] = starts_of(rounded)
             # Sums of bytes are exact, until they become floats.
-            error += (allowance := 16 * FLOAT32_ERROR * (BYTE_OFFSET + MAX_BYTE) ** 2 * width)
+            error += (allowance := 16 * FLOAT32_ERROR * (2 * MAX_BYTE) ** 2 * width)
             gap += 2 * allowance
         else:
             cells[:] = short
         error[unbounded] = np.inf
-        terms["as_row"] = as_row = squares + spread - error
-        terms["as_query"], terms["gap"] = as_row + offset, gap
+        terms["square"], terms["gap"] = squares + spread - error, gap
         # A box is tested on differences, so it suffers far less from a large vector than a product.
         box_margin = 1e-10 * whole - spread * (1 - 1e-6) + 1e-30
         terms["box_margin"] = np.where(unbounded, np.inf, box_margin)
@@ -260,8 +264,8 @@ def repays_rotating(width: int, n_rows: int) -> bool:
 
 
 def _byte(sample: Floats) -> float:
-    largest = float(np.quantile(np.abs(sample).max(axis=1), 1 - CLIPPED_ROWS))
-    return largest / MAX_BYTE * (1 + 1e-9)  # so that rounding does not clip a column of 0 and 1
+    byte = float(np.quantile(least_bytes(sample), 1 - CLIPPED_ROWS))
+    return byte * (1 + 1e-9)  # so that rounding does not clip a column of 0 and 1
 
 
 def _between_neighbors(sample: Floats, n_rows: int) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from repset.arrays import Array, Floats, Ints
 from repset.neighbors.instructions import CACHE_LINE, SET_SIZE
 from repset.neighbors.sketch import TERMS, Sketch
-from repset.neighbors.tile import BYTE_OFFSET, LANES
+from repset.neighbors.tile import LANES, MAX_BYTE
 from repset.runtime.compiling import bare_kernel
 from repset.runtime.threads import in_chunks
 
@@ -35,7 +35,7 @@ class KDTree(NamedTuple):
     panels: Ints
     """Per leaf, the words of its rows, with a column for each."""
     squares: Floats
-    """Per leaf, the `as_row` terms. Infinite for an empty slot, so that it passes no screen."""
+    """Per leaf, the `square` terms. Infinite for an empty slot, so that it passes no screen."""
     gaps: Floats
     sizes: Ints
     """The number of rows under each node."""
@@ -150,11 +150,11 @@ def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     leaves = slice(slots.start // LEAF, slots.start // LEAF + len(padded))
     words = sketch.words.take(padded.reshape(-1, LEAF // LANES, LANES), axis=0)
     if sketch.in_bytes:
-        words.view(np.uint8)[:] += BYTE_OFFSET
+        words.view(np.uint8)[:] += MAX_BYTE
     tree.panels[leaves] = words.swapaxes(2, 3)
     # Unlike records, floats are taken without the GIL.
     terms = sketch.terms[:, None].view(np.float32).take(padded, axis=0).view(TERMS)[..., 0]
-    tree.squares[leaves], tree.gaps[leaves] = terms["as_row"], terms["gap"]
+    tree.squares[leaves], tree.gaps[leaves] = terms["square"], terms["gap"]
     tree.squares.ravel()[slots.stop : leaves.stop * LEAF] = np.inf
 
     nodes = len(tree.sizes) // 2 + np.arange(leaves.start, leaves.stop)

@@ -87,7 +87,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
             own_leaf = -1
         if sketch.in_bits and job & COUNT and terms.gap < np.inf:
             radius = _between_whole_squares(radius)
-        group.rows[i], group.as_query[i] = row, terms.as_query
+        group.rows[i], group.squares[i] = row, terms.square
         set_radius(group, i, radius, sketch.zoom, sketch.blur)
         for axis in range(len(group.columns)):
             group.columns[axis, i] = sketch.vectors[row, axis]
@@ -102,6 +102,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
             prefetch(sketch.terms, coming)
             prefetch(sketch.vectors, coming)
             prefetch(sketch.words, coming)
+            prefetch(sketch.starts, coming)
             prefetch(tree.slots, coming)
     for leaf in range(own_leaf):
         prefetch(queries.floors, _pair(leaf, own_leaf))
@@ -134,6 +135,7 @@ def _screen(
         tree.squares,
         leaf,
         sketch.words,
+        sketch.starts,
         sketch.in_bytes,
         sketch.in_bits,
         group.rows,
@@ -142,7 +144,7 @@ def _screen(
         group.scores,
     )
     if is_for_both:
-        least_sums(group.scores, group.as_query, queries.floors, _pair(own_leaf, leaf))
+        least_sums(group.scores, group.squares, queries.floors, _pair(own_leaf, leaf))
     return hits
 
 
