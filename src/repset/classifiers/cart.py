@@ -81,11 +81,11 @@ def grow_nodes(
         top = scratch.pending[waiting]
         number, start, stop, depth = top[0], top[1], top[2], top[3]
         node, own, deepest = nodes[number], rows[start:stop], max(deepest, depth)
-        is_mixed = _fill_leaf(data, own, node, means[number])
+        is_mixed = _fill_leaf(data, own, node, means[number], scratch.sums[2])
         if not is_mixed or depth == limits.max_depth or len(own) < limits.min_samples_split:
             continue
         if len(data.ranks):
-            cut = _best_of_some(data, own, limits, scratch)
+            cut = _best_of_some(data, own, node.weighted_n_node_samples, limits, scratch)
         else:
             cut = _best_of_random(data, own, limits.max_features, scratch.sums)
         if cut.merit >= 0:
@@ -105,8 +105,8 @@ def _push(pending: Ints, waiting: int, number: int, start: int, stop: int, depth
 
 
 @step
-def _fill_leaf(data: TreeRows, rows: Ints, node: Any, means: Floats) -> bool:
-    """Make the node a leaf of these rows, and say whether their targets differ."""
+def _fill_leaf(data: TreeRows, rows: Ints, node: Any, means: Floats, totals: Floats) -> bool:
+    """Make the node a leaf of these rows, sum them by output, and say whether they differ."""
     outputs, values = data.outputs, data.values
     weight, squares, is_mixed = 0.0, 0.0, False
     for row in rows:
@@ -116,6 +116,7 @@ def _fill_leaf(data: TreeRows, rows: Ints, node: Any, means: Floats) -> bool:
         is_mixed |= _differ(data, row, rows[0])
     node.impurity = squares / weight
     for output in range(len(means)):
+        totals[output] = means[output]
         if means[output]:  # of many classes, a node has few
             means[output] /= weight
             node.impurity -= means[output] ** 2
@@ -126,15 +127,12 @@ def _fill_leaf(data: TreeRows, rows: Ints, node: Any, means: Floats) -> bool:
 
 
 @step
-def _best_of_some(data: TreeRows, rows: Ints, limits: Limits, scratch: Scratch) -> Division:
+def _best_of_some(
+    data: TreeRows, rows: Ints, weight: float, limits: Limits, scratch: Scratch
+) -> Division:
     """The best cut by `max_features` random columns, or by more if those are all constant."""
     columns, best, varied = scratch.columns, Division(-1.0, 0, 0.0, False), False
-    sums, weight = scratch.sums, 0.0
-    for output in range(sums.shape[1]):
-        sums[2, output] = 0
-    for row in rows:
-        sums[2, data.outputs[row]] += data.weights[row] * data.values[row]
-        weight += data.weights[row]
+    sums = scratch.sums
     for tried in range(len(columns)):
         if varied and tried >= limits.max_features:
             break

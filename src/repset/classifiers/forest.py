@@ -1,17 +1,31 @@
 """scikit-learn's random forests, with their trees grown several times as fast by `TreeGrower`."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from joblib import parallel_config
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.utils.validation import validate_data
 
+from repset.arrays import Floats, Ints
 from repset.classifiers.trees import TreeGrower
 from repset.parameters import generator
+from repset.runtime.threads import in_chunks, thread_count
 
 TREE_OPTIONS = ("max_features", "max_depth", "min_samples_split", "min_samples_leaf")
 FREE_OPTIONS = ("n_estimators", "n_jobs", "random_state", "oob_score", *TREE_OPTIONS)
+VOTERS = 25  # the trees that one thread asks at a time
+
+
+def _bootstrap(n_rows: int, weights: Floats | None) -> Callable[[np.random.Generator], Ints]:
+    if weights is None:
+        return lambda rng: rng.integers(n_rows, size=n_rows)
+    # As `rng.choice`, which takes thrice as long as it looks its draws up in no order.
+    ends = np.cumsum(weights, dtype=np.float64)
+    ends /= ends[-1]
+    return lambda rng: ends.searchsorted(np.sort(rng.random(n_rows)), side="right")
 
 
 class _QuickFit(BaseEstimator):
@@ -29,9 +43,8 @@ class _QuickFit(BaseEstimator):
         else:
             y = y.astype(np.float64)
         grower = TreeGrower(X, y, **{name: getattr(self, name) for name in TREE_OPTIONS})
-        chances = None if sample_weight is None else sample_weight / sample_weight.sum()
         self.estimators_, self.oob_decision_function_ = grower.bagging(
-            lambda rng: rng.choice(len(X), len(X), p=chances),
+            _bootstrap(len(X), sample_weight),
             self.n_estimators,
             generator(self.random_state),
             self.n_jobs or 1,
@@ -50,11 +63,17 @@ class _QuickFit(BaseEstimator):
 
 class QuickForestClassifier(_QuickFit, RandomForestClassifier):
     def predict_proba(self, X: Any) -> Any:
-        """As scikit-learn's, whose checks for each tree take longer than a fold's rows do."""
+        """As scikit-learn's, but the votes add up in one order on any number of threads."""
         if self.n_outputs_ > 1 or not isinstance(X, np.ndarray):
-            return super().predict_proba(X)
+            with parallel_config("sequential"):
+                return super().predict_proba(X)
         X = validate_data(self, X, reset=False, dtype=np.float32, ensure_all_finite="allow-nan")
-        return sum(tree.tree_.predict(X) for tree in self.estimators_) / len(self.estimators_)
+        trees, threads = self.estimators_, thread_count(self.n_jobs or 1)
+
+        def add_votes(some: slice) -> Floats:
+            return sum(tree.tree_.predict(X) for tree in trees[some])
+
+        return sum(in_chunks(add_votes, len(trees), VOTERS, threads, "Predicting")) / len(trees)
 
 
 class QuickForestRegressor(_QuickFit, RandomForestRegressor):

@@ -156,7 +156,8 @@ class Trial:
         else:
             fit = fit_calibrated if self.calibrates else fit_model
             model = fit(estimator, train, rng, labelled=False)
-        if is_threaded:  # threads would add up a forest's votes in any order
+        # On threads, any other forest would add up its votes in any order.
+        if is_threaded and type(estimator).__name__ != "QuickForestClassifier":
             model.estimator.set_params(n_jobs=1)
         return model
 
