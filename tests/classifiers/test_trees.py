@@ -100,11 +100,11 @@ def test_the_quick_forests_predict_as_scikit_learns_do():
 def test_a_quick_forest_draws_rows_by_their_weights_whatever_the_threads():
     X, y, _ = rows(0, 0)
     one, other = (
-        QuickForestClassifier(5, n_jobs=n_jobs, random_state=0).fit(X, y, 1.0 * (y < 2))
+        QuickForestClassifier(80, n_jobs=n_jobs, random_state=0).fit(X, y, 1.0 * (y < 2))
         for n_jobs in (1, 3)
     )
     assert set(one.predict(X)) == {0, 1}
-    np.testing.assert_allclose(one.predict_proba(X), other.predict_proba(X))
+    np.testing.assert_array_equal(one.predict_proba(X), other.predict_proba(X))
 
 
 @pytest.mark.parametrize(

@@ -232,7 +232,7 @@ def _best_cut(
 
     So missing values stay on the right or, where they begin at `first`, go left before the rest.
     """
-    best, below, above, n_rows, left, totals = -1.0, 0, 0, len(keys), sums[0], sums[2]
+    best, best_at, n_rows, left, totals = -1.0, 1, len(keys), sums[0], sums[2]
     left_weight = left_squares = right_squares = 0.0
     for each in range(len(totals)):
         left[each] = 0
@@ -249,8 +249,11 @@ def _best_cut(
         right_weight = weight - left_weight
         merit = left_squares * right_weight + right_squares * left_weight
         merit /= left_weight * right_weight
-        if (merit > best) & (key >> ROW_BITS > rank) & (moved >= least) & (right_weight > 0):
-            best, below, above = merit, row, key & ROW
+        # Selecting is quicker than branching, as no processor can foresee which cut is better.
+        merit = merit if (key >> ROW_BITS > rank) & (moved >= least) & (right_weight > 0) else -1.0
+        best_at = at if merit > best else best_at
+        best = merit if merit > best else best
+    below, above = keys[best_at - 1 - n_rows] & ROW, keys[best_at - n_rows] & ROW
     threshold = _between(data.matrix[below, column], data.matrix[above, column], 0.5)
     return Division(best, column, threshold, first > 0)
 
