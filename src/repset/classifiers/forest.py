@@ -70,7 +70,7 @@ class QuickForestClassifier(_QuickFit, RandomForestClassifier):
         X = validate_data(self, X, reset=False, dtype=np.float32, ensure_all_finite="allow-nan")
         trees, threads = self.estimators_, thread_count(self.n_jobs or 1)
 
-        def add_votes(some: slice) -> Floats:
+        def add_votes(some: slice) -> Any:
             return sum(tree.tree_.predict(X) for tree in trees[some])
 
         return sum(in_chunks(add_votes, len(trees), VOTERS, threads, "Predicting")) / len(trees)
