@@ -60,7 +60,8 @@ class Booster:
         self._trees = np.zeros((len(truth), settings.n_rounds, settings.n_leaves), LEAF)
         rows, scores = self._training(values, settings), self._start[:, None].repeat(n_rows, axis=1)
         for number in range(settings.n_rounds):
-            fitted = scores if target.is_numeric else softmax(scores, axis=0)
+            # Without AVX-512, NumPy's exp is vectorised only in float32.
+            fitted = scores if target.is_numeric else softmax(scores.astype(np.float32), axis=0)
             for k in grown:
                 gradients = (truth[k] - fitted[k]) * weights
                 hessians = weights if target.is_numeric else fitted[k] * (1 - fitted[k]) * damped
@@ -93,6 +94,7 @@ class Booster:
             n_bins,
             np.empty((settings.n_leaves, len(n_bins), n_bins.max(), 3)),
             np.zeros(settings.n_leaves, BUD),
+            np.empty(len(values), np.uint32),
             np.empty(len(values), np.uint32),
             settings.min_leaf_rows,
             float(settings.l2),

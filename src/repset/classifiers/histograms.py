@@ -34,6 +34,7 @@ class Training(NamedTuple):
     histograms: Floats
     buds: Array
     order: Array
+    spare: Array
     min_leaf_rows: int
     l2: float
     learning_rate: float
@@ -133,9 +134,11 @@ def _split(rows: Training, bud: Array, new: Array, leaf: Array) -> None:
     leaf["low"], leaf["high"] = low, high = bud["low"], bud["high"]
     own, bins, n_taken = rows.order[bud["start"] : bud["stop"]], rows.bins[:, bud["column"]], 0
     for at in range(len(own)):
-        row = own[at]
-        own[at], own[n_taken] = own[n_taken], row
+        row = own[np.uint64(n_taken)] = rows.spare[np.uint64(at - n_taken)] = own[at]
         n_taken += (bins[row] >= low) & (bins[row] <= high)
+    rest = own[n_taken:]
+    for at in range(len(rest)):
+        rest[at] = rows.spare[at]
     new["start"], new["stop"] = bud["start"], bud["start"] + n_taken
     bud["start"] += n_taken
 
