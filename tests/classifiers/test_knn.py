@@ -83,3 +83,11 @@ def test_a_fitted_model_lets_go_of_the_table():
     del frame
     gc.collect()
     assert held() is None
+
+
+def test_a_pile_shares_its_votes_only_where_it_could_outvote_closer_rows():
+    X, y = [[-1.5]] * 9 + [[1.5], [0.75], [9.5]], ["pile"] * 9 + ["single"] * 3
+    model = KNNClassifier(n_neighbors=1, scale=None).fit(X[:10], y[:10])
+    np.testing.assert_allclose(model.predict_proba([[0.0]]), [[0.9, 0.1]])
+    model = KNNClassifier(n_neighbors=2, scale=None).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba([[-0.1]]), [[2.25 / 3.25, 1 / 3.25]])

@@ -117,3 +117,9 @@ def test_a_quick_forest_leaves_the_unusual_to_scikit_learn(form, options):
         for cls in (QuickForestClassifier, RandomForestClassifier)
     )
     np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_quick_forest_refuses_weights_that_are_all_zero():
+    X, y, _ = rows(0, 0)
+    with pytest.raises(ValueError, match="weight 0"):
+        QuickForestClassifier(3).fit(X, y, np.zeros(len(y)))

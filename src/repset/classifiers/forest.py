@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from repset.arrays import Floats, Ints
 from repset.classifiers.trees import TreeGrower
+from repset.errors import InputError
 from repset.parameters import generator
 from repset.runtime.threads import in_chunks, thread_count
 
@@ -22,7 +23,9 @@ VOTERS = 25  # the trees that one thread asks at a time
 def _bootstrap(n_rows: int, weights: Floats | None) -> Callable[[np.random.Generator], Ints]:
     if weights is None:
         return lambda rng: rng.integers(n_rows, size=n_rows)
-    # As `rng.choice`, which takes thrice as long as it looks its draws up in no order.
+    if not weights.any():
+        raise InputError("Every row has the weight 0, so there is nothing to learn from.")
+    # `rng.choice` gives the same rows, but takes longer, as it looks its draws up in no order.
     ends = np.cumsum(weights, dtype=np.float64)
     ends /= ends[-1]
     return lambda rng: ends.searchsorted(np.sort(rng.random(n_rows)), side="right")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from repset.arrays import Floats
+from repset.arrays import Floats, Ints
 from repset.classifiers.base import Classifier
 from repset.neighbors import TIE, Pairs, Vote, vote
 from repset.neighbors.sparse import search_for
@@ -21,7 +21,7 @@ class KNNClassifier(DistanceParameters, Classifier):
 
     Every row tied at the k-th distance votes, but a pile of identical rows shares k votes. A tied
     vote goes to the class of the nearest voter. The probabilities are shares of the vote. With one
-    neighbour, this is Aha's IB1.
+    neighbour, this is Aha's IB1, and every row of a pile has its own vote.
 
     Args:
         n_neighbors: k, the number of rows that vote.
@@ -53,13 +53,21 @@ class KNNClassifier(DistanceParameters, Classifier):
             scores, winners = self._balanced_vote(points, k)
         else:
             weigh = _by_distance if self.weights == "distance" else None
-            scores, winners = vote(self._search, k, self._labels, points, weigh=weigh)
+            scores, winners = vote(
+                self._search, k, self._labels, points, weigh=weigh, copy_counts=self._piles(k)
+            )
         shares = np.zeros((len(table), len(self.classes_)))
         shares[:, : scores.shape[1]] = scores / scores.sum(axis=1, keepdims=True)
         # The winner of a tie leads by the last bit, so that it is also the likeliest class.
         tied = np.flatnonzero(shares.argmax(axis=1) != winners)
         shares[tied, winners[tied]] = np.nextafter(shares[tied].max(axis=1), 1)
         return shares
+
+    def _piles(self, k: int) -> Ints | None:
+        """The size of each row's pile. With one neighbour, no pile can outvote a closer row."""
+        if self._search.first_copies is None:
+            return None
+        return self._search.copy_counts() if k > 1 else np.ones_like(self._labels)
 
     def _balanced_vote(self, points: Points, k: int) -> Vote:
         """Find how far the k nearest reach, then let each class vote with its rows in reach."""
@@ -79,7 +87,7 @@ class KNNClassifier(DistanceParameters, Classifier):
             return in_reach * 1.0
 
         scores, one_class = np.zeros_like(by_class), np.zeros_like(labels)
-        counts = search.copy_counts()
+        counts = self._piles(k)
         for label in present:
             weights = partial(weigh, self._shrinkage[label])
             cast = vote(

@@ -22,9 +22,9 @@ def n_runs(width: int) -> int:
 def least_bytes(vectors: Floats) -> Floats:
     """Per vector, the least length that a byte can count in without clipping it."""
     bytes_: Floats = np.abs(vectors).max(axis=1) / MAX_BYTE
-    return (
-        np.maximum(bytes_, _lengths(vectors).max(axis=1) / MAX_LENGTH) if HAS_SHORT_SUMS else bytes_
-    )
+    if HAS_SHORT_SUMS:
+        bytes_ = np.maximum(bytes_, _lengths(vectors).max(axis=1) / MAX_LENGTH)
+    return bytes_
 
 
 def clip(vectors: Floats) -> Mask:
