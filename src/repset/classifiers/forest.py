@@ -66,7 +66,10 @@ class _QuickFit(BaseEstimator):
 
 class QuickForestClassifier(_QuickFit, RandomForestClassifier):
     def predict_proba(self, X: Any) -> Any:
-        """As scikit-learn's, but the votes add up in one order on any number of threads."""
+        """As scikit-learn's, whose checks for each tree take longer than a fold's rows do.
+
+        The votes add up in one order on any number of threads.
+        """
         if self.n_outputs_ > 1 or not isinstance(X, np.ndarray):
             with parallel_config("sequential"):
                 return super().predict_proba(X)

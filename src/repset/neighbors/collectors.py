@@ -46,8 +46,9 @@ class Nearest(NamedTuple):
 
 
 @bare_kernel
-def sort_heaps(heaps: Nearest, places: Ints, skipped: int, found: Nearest) -> None:
-    """Sort each heap into its place in `found`, less the `skipped` entries after the first."""
+def sort_heaps(heaps: Nearest, places: Ints, found: Nearest) -> None:
+    """Sort each heap into its place in `found`, which takes the first entry and the last ones."""
+    skipped = heaps.rows.shape[1] - found.rows.shape[1]
     for query in range(len(places)):
         rows, distances, place = heaps.rows[query], heaps.distances[query], places[query]
         coming = places[min(query + LOOK_AHEAD, len(places) - 1)]

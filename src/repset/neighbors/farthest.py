@@ -26,7 +26,7 @@ def farthest(search: Search, k: int, of: Among = None, among: Among = None) -> N
     def find(span: slice) -> None:
         heaps = Nearest(found.rows[span], found.distances[span])
         _scan(search.points, of[span], outer, among, radii, heaps)
-        sort_heaps(heaps, np.arange(len(heaps.rows)), 0, heaps)
+        sort_heaps(heaps, np.arange(len(heaps.rows)), heaps)
 
     size = 1 + CHUNK_PAIRS // (1 + len(among))
     list(in_chunks(find, len(of), size, search.threads, "Finding the farthest rows"))

@@ -83,11 +83,11 @@ class Search:
         self, k: int, of: Of = None, among: Among = None, within: Floats | float = np.inf
     ) -> Neighbors:
         """The k nearest rows, of those strictly closer than `within`."""
-        return self._nearest(k, of, among, within, 0)
+        return self._nearest(k, of, among, within, k)
 
     def first_and_kth(self, k: int, of: Of = None, among: Among = None, last: int = 1) -> Neighbors:
         """The nearest row and the `last` up to the k-th, in memory that does not grow with k."""
-        return self._nearest(k, of, among, np.inf, max(0, k - 1 - last))
+        return self._nearest(k, of, among, np.inf, min(k, 1 + last))
 
     def nearest_enemy(self, labels: Ints, of: Among = None, among: Among = None) -> Neighbors:
         """The nearest row with another label, as flat arrays."""
@@ -192,16 +192,16 @@ class Search:
         return np.bincount(firsts[self.positions(among)], minlength=len(firsts))[firsts]
 
     def _nearest(
-        self, k: int, of: Of, among: Among, within: Floats | float, skipped: int
+        self, k: int, of: Of, among: Among, within: Floats | float, n_kept: int
     ) -> Neighbors:
-        shape = self.size(of), k - skipped
+        shape = self.size(of), n_kept
         rows, distances = np.empty((2, *shape))  # as one, they take fewer page faults
         found = Nearest(rows.view(np.int64), distances)
         radii = np.broadcast_to(np.asarray(within, dtype=np.float64), shape[0])
 
         def find(chunk: Ints, walk: Walk) -> None:
             walk(nearest := Collector.nearest(k, radii[chunk]))
-            sort_heaps(nearest.found, chunk, int(skipped), found)
+            sort_heaps(nearest.found, chunk, found)
 
         if k:
             list(self.sweep(find, radii, of, self.without_spare_copies(among, k + 1), k))

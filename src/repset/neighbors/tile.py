@@ -22,10 +22,11 @@ HAS_VNNI = has_feature("avx512vnni")
 # AVX2 is quickest with several short sums to a word, which are added up after a run of words.
 HAS_SHORT_SUMS = has_feature("avx2") and not HAS_VNNI
 # A tile is so many queries by so many registers of so many words. Its sums fill 24 of the 32
-# registers of AVX-512 or NEON. Of AVX2's 16, they can fill only 8 without a spill.
+# registers of AVX-512 or NEON. On AVX2, 12 of its 16 would spill, so they fill 8.
 HEIGHT, REGISTERS, REGISTER = (6, 4, 16) if HAS_VNNI else (1, 8, 8) if HAS_SHORT_SUMS else (6, 2, 8)
 LANES = REGISTER * REGISTERS
-# The words in a run. All queries take one run before the next, so it stays in the fastest cache.
+# The words in a run, whose count of bits must fit a byte. All queries take one run before the next,
+# so it stays in the fastest cache.
 RUN = 24
 
 # The largest size of a byte, or 0 for no bytes. One side of a product is unsigned, so the rows'
