@@ -46,6 +46,7 @@ MEMBER = np.dtype(
     ]
 )
 CANDIDATE = np.dtype([("slot", np.int32), ("score", np.float32), ("bound", np.float32)])
+VISIT = np.dtype([("node", np.int64), ("members", np.int64)])
 PAIR = np.dtype([("row", np.int64), ("distance", np.float64)])
 # So many rows more or less make little difference to a merge of bounds, or to a batch.
 FEW = 6
@@ -91,8 +92,8 @@ class Group(NamedTuple):
     """In a search for the nearest rows, the least upper bounds so far, ascending."""
     found_by: Ints
     """Per slot, the queries that counted it without its exact distance, if that is wanted."""
-    pending: Ints
-    """The stack of nodes still to visit."""
+    pending: Any
+    """The stack of nodes still to visit, each with the members that reached its parent."""
 
     @classmethod
     def for_tree(cls, tree: KDTree, collector: Collector) -> "Group":
@@ -114,7 +115,7 @@ class Group(NamedTuple):
             np.empty(room, dtype=PAIR),
             aligned((GROUP, -(-k // LINE) * LINE), np.float32),
             np.zeros(tree.squares.size * both_ways, dtype=np.int32),
-            np.zeros(MAX_DEPTH, dtype=np.int64),
+            np.zeros(MAX_DEPTH, dtype=VISIT),
         )
 
 

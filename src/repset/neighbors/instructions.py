@@ -16,6 +16,9 @@ CACHE_LINE = 64
 STRIDE, LINE = 8, 16
 # The floats that four registers hold.
 AT_ONCE = 64 if has_feature("avx512f") else 32
+BOXED_AXES = LINE
+# So few members are tested against a box sooner in turn than with all the others.
+MAX_ONE_BY_ONE = 14
 SET_OF_FLOATS = ir.VectorType(FLOAT, SET_SIZE)
 
 
@@ -57,22 +60,53 @@ def sum_below(write: Writer, sets: Any, line: Any, others: Any, other: Any, limi
 
 
 @instruction(numba.int64)
-def reaching(write: Writer, columns: Any, reaches: Any, low: Any, high: Any, box: Any) -> Any:
-    """The points in `columns` whose squared distance from a box is under their reach."""
-    build, lanes, found = write.ir, ir.VectorType(FLOAT, AT_ONCE), INT64(0)
-    for first in map(INT64, range(0, SET_SIZE, AT_ONCE)):
-        total = write.variable(lanes(None))
+def reaching(
+    write: Writer,
+    members: Any,
+    columns: Any,
+    vectors: Any,
+    rows: Any,
+    reaches: Any,
+    low: Any,
+    high: Any,
+    box: Any,
+) -> Any:
+    """The `members` whose squared distance from a box is under their reach.
+
+    Member i is at `vectors[rows[i]]`, and also at `columns[:, i]`.
+    """
+    build, found = write.ir, write.variable(INT64(0))
+
+    def outside(values: Any, start: Any, end: Any) -> Any:
+        return build.fsub(values, write.least(write.greatest(values, start), end))
+
+    def one_by_one(lanes: Any) -> None:
+        corners = [write.load_first(lanes, write.at(at, box), at.shape[1]) for at in (low, high)]
+        with write.each_bit(members) as i:
+            place = write.at(vectors, build.load(write.at(rows, i)))
+            offsets = outside(write.load_first(lanes, place, low.shape[1]), *corners)
+            square = write.total(build.fmul(offsets, offsets))
+            is_near = build.fcmp_ordered("<", square, build.load(write.at(reaches, i)))
+            write.update(found, build.or_, build.shl(build.zext(is_near, INT64), i))
+
+    def side_by_side(lanes: Any, first: Any) -> None:
+        squares = write.variable(lanes(None))
         with write.loop(columns.shape[0]) as axis:
+            ends = (build.load(write.at(at, box, axis.index)) for at in (low, high))
             values = write.load(lanes, write.at(columns, axis.index, first))
-            start, end = (
-                write.broadcast(build.load(write.at(corner, box, axis.index)), AT_ONCE)
-                for corner in (low, high)
-            )
-            outside = build.fsub(values, write.least(write.greatest(values, start), end))
-            write.update(total, write.add_product, outside, outside)
-        near = write.below(build.load(total), write.load(lanes, write.at(reaches, first)))
-        found = build.or_(found, build.shl(near, first))
-    return found
+            offsets = outside(values, *(write.broadcast(end, AT_ONCE) for end in ends))
+            write.update(squares, write.add_product, offsets, offsets)
+        near = write.below(build.load(squares), write.load(lanes, write.at(reaches, first)))
+        write.update(found, build.or_, build.and_(build.shl(near, first), members))
+
+    are_few = build.icmp_unsigned("<=", build.ctpop(members), INT64(MAX_ONE_BY_ONE))
+    with build.if_else(are_few) as (with_few, with_many):
+        with with_few:
+            one_by_one(ir.VectorType(FLOAT, BOXED_AXES))
+        with with_many:
+            for first in range(0, SET_SIZE, AT_ONCE):
+                side_by_side(ir.VectorType(FLOAT, AT_ONCE), INT64(first))
+    return build.load(found)
 
 
 @instruction(numba.void)
@@ -149,11 +183,7 @@ def sum_differences(write: Writer, these: Any, i: Any, those: Any, j: Any, squar
         write.update(sums, write.ir.fadd, terms)
 
     write.along(lanes, [write.at(these, i), write.at(those, j)], these.shape[1], add)
-    total = write.ir.load(sums)
-    while half := total.type.count // 2:
-        halves = (write.pick(total, total, range(start, start + half)) for start in (0, half))
-        total = write.ir.fadd(*halves)
-    return write.ir.extract_element(total, INT32(0))
+    return write.total(write.ir.load(sums))
 
 
 @instruction(numba.int64)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from repset.arrays import Array, Floats, Ints, Mask, blocks
+from repset.neighbors.instructions import BOXED_AXES
 from repset.neighbors.quantising import clip, least_bytes, n_runs, starts_of
 from repset.neighbors.tile import MAX_BYTE
 from repset.runtime.threads import in_chunks, one_blas_thread
@@ -35,7 +36,6 @@ BYTE_WIDTHS = range(12, 60_000)
 # Rounding to bytes may blur this share of the distance between neighbours.
 MAX_BLURRED_SHARE = 0.1
 CLIPPED_ROWS = 0.005
-BOXED_AXES = 16
 MAX_PROJECTED_RATIO = 0.85
 
 

@@ -105,11 +105,6 @@ def screen(
     build = write.ir
     waiting, hits = write.variable(active), write.variable(INT64(0))
 
-    def next_query() -> Any:
-        bits = build.load(waiting)
-        build.store(build.and_(bits, build.sub(bits, INT64(1))), waiting)
-        return build.cttz(bits, cgutils.false_bit)
-
     def registers(kind: Any, start: Any) -> list[Any]:
         first = build.bitcast(start, kind.as_pointer())
         return [build.gep(first, [INT64(index)]) for index in range(REGISTERS)]
@@ -165,7 +160,7 @@ def screen(
         build.store(INT64(0), hits)
         for height in sorted({HEIGHT, 1}, reverse=True):
             with write.loop(tall if height > 1 else build.ctpop(build.load(waiting))):
-                queries = [next_query() for _ in range(height)]
+                queries = [write.pop_bit(waiting) for _ in range(height)]
                 with write.loop(INT64(SET_SIZE // LANES)) as panel:
                     found = products(queries, panel.index, run)
                     for query, dots in zip(queries, found, strict=True):

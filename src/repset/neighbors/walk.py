@@ -40,18 +40,29 @@ def walk(
     sketch, n_leaves = queries.sketch, len(tree.sizes) // 2
     for first in range(0, len(queries.rows), GROUP):
         everyone, own_leaf = _load(group, tree, queries, first, collector.job)
-        group.pending[0], waiting = ROOT, 1
+        group.pending[0].node, group.pending[0].members, waiting = ROOT, everyone, 1
         while waiting:
             waiting -= 1
-            node, due = group.pending[waiting], 0
-            active = everyone if tree.sizes[node] else 0
+            visit, due = group.pending[waiting], 0
+            node = visit.node
+            active = visit.members if tree.sizes[node] else 0
             # Testing only every other level halves the work where boxes rule out little.
             if not highest_bit(node) - highest_bit(n_leaves) & 1:
-                active &= reaching(group.columns, group.reaches, tree.low, tree.high, node)
+                active = reaching(
+                    active,
+                    group.columns,
+                    sketch.vectors,
+                    group.rows,
+                    group.reaches,
+                    tree.low,
+                    tree.high,
+                    node,
+                )
             if active and node < n_leaves:
                 on_left = active & below(group.columns, tree.axes[node], tree.cuts[node])
                 far = 2 * node + (2 * count_bits(on_left) > count_bits(active))
-                group.pending[waiting], group.pending[waiting + 1] = far, far ^ 1
+                near = group.pending[waiting + 1]
+                visit.node, visit.members, near.node, near.members = far, active, far ^ 1, active
                 waiting += 2
             elif active:
                 leaf = node - n_leaves

@@ -4,7 +4,8 @@ The types become AVX-512, AVX2, NEON or plain instructions on the host, so one p
 tuned for each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numba
@@ -34,6 +35,14 @@ class Writer:
     def load(self, kind: Any, pointer: Any) -> Any:
         return self.ir.load(self.ir.bitcast(pointer, kind.as_pointer()), align=4)
 
+    def load_first(self, kind: Any, pointer: Any, count: Any) -> Any:
+        """A vector of so many values, and then zeros."""
+        places = ir.VectorType(INT32, kind.count)(list(range(kind.count)))
+        end = self.broadcast(self.ir.trunc(count, INT32), kind.count)
+        options = INT32(4), self.ir.icmp_signed("<", places, end), kind(None)
+        name = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
+        return self.call(name, kind, self.ir.bitcast(pointer, kind.as_pointer()), *options)
+
     def store(self, value: Any, pointer: Any) -> None:
         self.ir.store(value, self.ir.bitcast(pointer, value.type.as_pointer()), align=4)
 
@@ -54,11 +63,27 @@ class Writer:
         with self.loop(whole) as loop:
             use(*(self.load(kind, self.ir.gep(start, [loop.index])) for start in starts))
         with self.ir.if_then(self.ir.icmp_unsigned("!=", rest, INT64(0))):
-            places = ir.VectorType(INT32, kind.count)(list(range(kind.count)))
-            end = self.broadcast(self.ir.trunc(rest, INT32), kind.count)
-            options = INT32(4), self.ir.icmp_signed("<", places, end), kind(None)
-            name = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
-            use(*(self.call(name, kind, self.ir.gep(p, [whole]), *options) for p in starts))
+            use(*(self.load_first(kind, self.ir.gep(start, [whole]), rest) for start in starts))
+
+    @contextmanager
+    def each_bit(self, bits: Any) -> Iterator[Any]:
+        """Loop over the members of a set."""
+        left = self.variable(bits)
+        with self.loop(self.ir.ctpop(bits)):
+            yield self.pop_bit(left)
+
+    def pop_bit(self, variable: Any) -> Any:
+        """Take the lowest member out of a set, and return it. An empty set gives 64."""
+        bits = self.ir.load(variable)
+        self.ir.store(self.ir.and_(bits, self.ir.sub(bits, INT64(1))), variable)
+        return self.ir.cttz(bits, cgutils.false_bit)
+
+    def total(self, values: Any) -> Any:
+        """The sum of the lanes, in one order on every processor."""
+        while half := values.type.count // 2:
+            halves = (self.pick(values, values, range(start, start + half)) for start in (0, half))
+            values = self.ir.fadd(*halves)
+        return self.ir.extract_element(values, INT32(0))
 
     def call(self, name: str, returns: Any, *arguments: Any, **flags: Any) -> Any:
         kind = ir.FunctionType(returns, [argument.type for argument in arguments])
