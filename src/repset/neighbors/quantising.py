@@ -10,9 +10,9 @@ from repset.arrays import Floats, Ints, Mask, blocks
 from repset.neighbors.tile import HAS_SHORT_SUMS, MAX_BYTE, RUN
 
 # Per byte of a run, which of the two sums takes it.
-SUM_OF_BYTE = np.eye(2)[np.arange(4 * RUN) // 2 % 2]
-# Rounding may then lengthen a part by the second term.
-MAX_LENGTH = np.sqrt(2**15 - 1) - np.sqrt(2 * RUN) / 2
+SUM_OF_BYTE = np.eye(2, dtype=np.float32)[np.arange(4 * RUN) // 2 % 2]
+# Rounding may then lengthen a part by the second term, and float32 misjudge it by the third.
+MAX_LENGTH = (2**15 - 1) ** 0.5 - (2 * RUN) ** 0.5 / 2 - 0.01
 
 
 def n_runs(width: int) -> int:
@@ -30,14 +30,13 @@ def least_bytes(vectors: Floats) -> Floats:
 def clip(vectors: Floats) -> Mask:
     """Shorten vectors to what bytes can hold, and return which changed. No distance grows."""
     clipped = np.zeros(len(vectors), dtype=bool)
-    if max(vectors.max(initial=0), -vectors.min(initial=0)) > MAX_BYTE:
-        clipped = np.abs(vectors).max(axis=1) > MAX_BYTE
-        vectors[clipped] = vectors[clipped].clip(-MAX_BYTE, MAX_BYTE)
+    clipped[np.flatnonzero(np.abs(vectors) > MAX_BYTE) // vectors.shape[1]] = True
+    vectors[clipped] = vectors[clipped].clip(-MAX_BYTE, MAX_BYTE)
     for run in _runs(vectors) if HAS_SHORT_SUMS else []:
         excess = np.maximum(_lengths(run) / MAX_LENGTH, 1)
-        too_long = np.maximum(*excess.T) > 1
+        too_long = np.flatnonzero(np.maximum(*excess.T) > 1)
         run[too_long] /= excess[too_long] @ SUM_OF_BYTE[: run.shape[1]].T
-        clipped |= too_long
+        clipped[too_long] = True
     return clipped
 
 

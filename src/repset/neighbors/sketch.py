@@ -37,6 +37,8 @@ BYTE_WIDTHS = range(12, 60_000)
 MAX_BLURRED_SHARE = 0.1
 CLIPPED_ROWS = 0.005
 MAX_PROJECTED_RATIO = 0.85
+# How far, in bytes, sums in float32 may move a vector. Two rows' errors on one axis add up to less.
+MAX_SLIP = 0.5
 
 
 class Sketch(NamedTuple):
@@ -180,20 +182,28 @@ class Sketcher:
         if points.has_nan or points.form == Form.MEAN_OF_KNOWN:
             unbounded |= np.isnan(points.coordinates).any(axis=1) | (points.codes < 0).any(axis=1)
         centred[unbounded] = 0
-        short = centred if screened is None else centred @ screened
-        vectors[:] = short[:, :BOXED_AXES] if boxed is None else centred @ boxed
+        # Bytes are so coarse that float32 can work them out, unless a row lies far away.
+        slip_rate = (centred.shape[1] + 4) * FLOAT32_ERROR * np.sqrt(width)
+        slip = slip_rate * np.sqrt(whole.max(initial=0))
+        if byte and slip < MAX_SLIP:
+            centred = centred.astype(np.float32)
+        else:
+            slip_rate = slip = 0.0
+        short = centred if screened is None else centred @ screened.astype(centred.dtype)
+        vectors[:] = short[:, :BOXED_AXES] if boxed is None else centred @ boxed.astype(short.dtype)
         squares = _squares(short)
 
         spread = points.spread * self._zoom * self._zoom * (points.form == Form.SQUARES)
         error = (2 * width + 16) * FLOAT32_ERROR * (whole + spread) + 1e-30
-        gap = 2 * (whole - squares + error)
+        gap = 2 * (whole * (1 + 3 * slip_rate) - squares + error)
         gap[~self._space.preserves(points, AXES_PER_CATEGORY) | unbounded] = np.inf
         rounding = 0.0
         if byte:
             gap[clip(short)] = np.inf
             cells[:] = rounded = np.rint(short)
             short -= rounded
-            rounding, squares = float(np.sqrt(_squares(short).max(initial=0))), _squares(rounded)
+            rounding = float(np.sqrt(_squares(short).max(initial=0)) + slip)
+            squares = _squares(rounded)
             starts[:] = starts_of(rounded)
             # Sums of bytes are exact, until they become floats.
             error += (allowance := 16 * FLOAT32_ERROR * (2 * MAX_BYTE) ** 2 * width)

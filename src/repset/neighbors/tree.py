@@ -8,7 +8,7 @@ import numpy as np
 
 from repset.arrays import Array, Floats, Ints
 from repset.neighbors.instructions import CACHE_LINE, SET_SIZE
-from repset.neighbors.sketch import TERMS, Sketch
+from repset.neighbors.sketch import MAX_SLIP, TERMS, Sketch
 from repset.neighbors.tile import LANES, MAX_BYTE
 from repset.runtime.compiling import bare_kernel
 from repset.runtime.threads import in_chunks
@@ -160,5 +160,6 @@ def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     nodes = len(tree.sizes) // 2 + np.arange(leaves.start, leaves.stop)
     tree.sizes[nodes] = np.minimum(len(rows) - LEAF * np.arange(len(padded)), LEAF)
     vectors = sketch.vectors.take(padded.T, axis=0)
-    extent = np.where(np.isinf(terms["box_margin"]).any(axis=1, keepdims=True), np.inf, 0)
+    is_unbounded = np.isinf(terms["box_margin"]).any(axis=1, keepdims=True)
+    extent = np.where(is_unbounded, np.inf, MAX_SLIP * sketch.in_bytes)
     tree.low[nodes], tree.high[nodes] = vectors.min(axis=0) - extent, vectors.max(axis=0) + extent

@@ -12,11 +12,12 @@ import numba
 from llvmlite import binding
 from numba.core import codegen, compiler, event
 from numba.core.types import unliteral
-from numba.extending import overload
+from numba.extending import overload, typeof_impl
 
 from repset.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
 
 
 class _OptimisedOnce(codegen.JITCodeLibrary):
@@ -99,6 +100,18 @@ def method_step(function: Function) -> Function:
 
     overload(function, jit_options={"forceinline": True, **_BARE}, strict=False)(find_method)
     return function
+
+
+def read_only(named_tuple: Class) -> Class:
+    """Kernels only read this tuple's arrays, so one compilation serves writable ones too."""
+
+    @typeof_impl.register(named_tuple)  # type: ignore[untyped-decorator]
+    def type_of(value: Any, _: object) -> Any:
+        kinds = [numba.typeof(field) for field in value]
+        frozen = [k.copy(readonly=True) if isinstance(k, numba.types.Array) else k for k in kinds]
+        return numba.types.NamedTuple(frozen, named_tuple)
+
+    return named_tuple
 
 
 @contextmanager

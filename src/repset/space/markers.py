@@ -109,17 +109,15 @@ def _joined(lowest: Floats, negated_highest: Floats) -> Floats:
 def _rule_out(
     numbers: Floats, low: Floats, high: Floats, fractions: Floats, doubtful: Mask
 ) -> None:
-    """Find each column's range and largest fraction. Clear those spread all over their range.
+    """Find each column's range, and count its fractions. Clear those spread all over their range.
 
     Of 64 equal parts of the range, a bulk with markers touches two, and each marker one more.
     """
     for row in range(len(numbers)):
         for column in range(len(low)):
             value = numbers[row, column]
-            low[column] = value if value < low[column] else low[column]
-            high[column] = value if value > high[column] else high[column]
-            fraction = value - np.floor(value)
-            fractions[column] = fraction if fraction > fractions[column] else fractions[column]
+            low[column], high[column] = np.fmin(value, low[column]), np.fmax(value, high[column])
+            fractions[column] += value > np.floor(value)
     for column in range(len(low)):
         parts, touched, rate = 0, 0, 63 / (high[column] - low[column] + 1e-300)
         for value in numbers[:GLANCED_ROWS, column]:

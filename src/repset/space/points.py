@@ -5,6 +5,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from repset.arrays import Floats, Ints
+from repset.runtime.compiling import read_only
 from repset.tables.hashing import hash_rows
 
 
@@ -16,6 +17,7 @@ class Form:
     MEAN_OF_KNOWN: Final = 2
 
 
+@read_only
 class Points(NamedTuple):
     """Encoded rows. A named tuple of arrays, so that kernels can take it whole."""
 

@@ -27,9 +27,9 @@ class Scaling(NamedTuple):
     unit: Floats
 
     def apply(self, numbers: Floats) -> Floats:
-        """The scaled numbers, which may be `numbers` itself."""
+        """The scaled numbers, which may be `numbers` itself unless that is a view."""
         if (self.shrink == 1).all() and (self.unit == 1).all() and not self.origin.any():
-            return np.require(numbers, np.float64, ["C", "W"])
+            return np.require(numbers, np.float64, ["C", "O"])
         scaled = np.empty(numbers.shape)
         with np.errstate(over="ignore"):  # of a marker, which the caller clips
             for block in row_blocks(numbers):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from repset.arrays import Floats, Ints, blocks
+from repset.arrays import BLOCK_CELLS, Floats, Ints, blocks
 from repset.errors import InputError
 from repset.tables.containers import Container, SparseContainer
 from repset.tables.hashing import Hashes, hash_columns, hash_rows
@@ -80,8 +80,9 @@ class StoredValues:
             arrays = list(compress(self._values, map(_is_unbounded, features)))
         else:
             arrays = [self.matrix.data if self.is_sparse else self.matrix]
-        extremes = (f.reduce(each, None, initial=0) for each in arrays for f in (np.fmin, np.fmax))
-        return all(abs(extreme) <= LARGEST for extreme in extremes)
+        parts = (flat[at] for flat in map(np.ravel, arrays) for at in blocks(flat.size, BLOCK_CELLS))
+        extremes = (f.reduce(part) for part in parts for f in (np.fmin, np.fmax))
+        return not any(abs(extreme) > LARGEST for extreme in extremes)
 
     @property
     def _are_plain_columns(self) -> bool:
