@@ -24,6 +24,7 @@ from repset.neighbors import (
 )
 from repset.neighbors import search as search_module
 from repset.neighbors.collectors import MAX_IN_ORDER
+from repset.neighbors.instructions import RANKED
 from repset.neighbors.tree import build_tree
 from repset.runtime.compiling import has_feature
 from repset.runtime.progress import progress_display
@@ -59,17 +60,17 @@ class Case:
 # Small tables get plain floats. These settings give them the sketches of large ones.
 ROTATED = {
     "sketch.ROTATE_FROM_ROWS": 20,
-    "sketch.ROWS_PER_AXIS": 0.1,
-    "sketch.MAX_BLURRED_SHARE": 0,
+    "axes.ROWS_PER_AXIS": 0.1,
+    "axes.MAX_BLURRED_SHARE": 0,
 }
-BYTES = ROTATED | {"sketch.MAX_BLURRED_SHARE": np.inf, "sketch.BYTE_WIDTHS": range(1000)}
+BYTES = ROTATED | {"axes.MAX_BLURRED_SHARE": np.inf, "axes.BYTE_WIDTHS": range(1000)}
 SCREENS = [
     {},
     ROTATED,
-    ROTATED | {"sketch.MAX_DROPPED_SHARE": 10},
+    ROTATED | {"axes.MAX_DROPPED_SHARE": 10},
     BYTES,
-    BYTES | {"sketch.CLIPPED_ROWS": 0.2, "sketch.MAX_PROJECTED_RATIO": 2},
-    BYTES | {"sketch.ROTATE_UP_TO_WIDTH": 0, "sketch.CLIPPED_ROWS": 0.05},
+    BYTES | {"axes.CLIPPED_ROWS": 0.2, "axes.MAX_PROJECTED_RATIO": 2},
+    BYTES | {"axes.ROTATE_UP_TO_WIDTH": 0, "axes.CLIPPED_ROWS": 0.05},
     BYTES | {"tree.SUBTREE_LEVELS": 1, "group.MAX_BOUNDS": 2},
 ]
 
@@ -99,10 +100,10 @@ def test_nearest_rows(case):
     np.testing.assert_array_equal(limited.rows, np.where(distances < within[:, None], rows, -1))
 
 
-@pytest.mark.parametrize("k", [MAX_IN_ORDER - 1, MAX_IN_ORDER, MAX_IN_ORDER + 1])
-@pytest.mark.parametrize("n_among", [100, 300])
+@pytest.mark.parametrize("k", [MAX_IN_ORDER - 1, MAX_IN_ORDER, MAX_IN_ORDER + 1, RANKED.stop])
+@pytest.mark.parametrize("n_among", [100, 600])
 def test_short_lists_and_long_heaps_break_ties_alike(k, n_among):
-    X = np.random.default_rng(0).integers(5, size=(300, 3)) / 2
+    X = np.random.default_rng(0).integers(5, size=(600, 3)) / 2
     search, of, among = Search(Space(read_table(X))), np.arange(300), np.arange(n_among)
     expected = plain.nearest(pairwise(search.points), k, of, among)
     np.testing.assert_array_equal(search.nearest(k, of, among), expected)
@@ -209,11 +210,13 @@ def test_a_large_table_with_weak_and_redundant_axes(width, offset):
 def test_a_large_table_in_bytes_with_other_points(kind):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.standard_t(3 if kind == "tailed" else 100, size=(1600, 20)))
-    if kind != "normal" and kind != "tailed":
-        X = X.round().astype("category" if kind == "categories" else float)
+    if kind == "tied":
+        X = X.round()
+    if kind == "categories":
+        X = X.add_prefix("x").join(X.iloc[:, :5].round().astype("category").add_prefix("c"))
     X = X.mask(rng.random(X.shape) < 0.003)
     search = plain.search_of(X, scale=None)
-    assert search.sketch.in_bytes == has_feature("avx2")
+    assert (search.sketch.n_byte_words > 0) == has_feature("avx2")
     matrix, among = pairwise(search.points), np.arange(1500)
     ordered = np.sort(matrix[1500:, among], axis=1)
     for of in np.arange(1500, 1600), search.points.take(slice(1500, None)):
@@ -224,14 +227,14 @@ def test_a_large_table_in_bytes_with_other_points(kind):
 
 @pytest.mark.parametrize("width", [50, 97, 300])
 def test_the_largest_products_in_bytes(width, monkeypatch):
-    for name, value in (BYTES | {"sketch.ROTATE_UP_TO_WIDTH": 0}).items():
+    for name, value in (BYTES | {"axes.ROTATE_UP_TO_WIDTH": 0}).items():
         monkeypatch.setattr(f"repset.neighbors.{name}", value)
     rng = np.random.default_rng(width)
     signs = np.r_[np.ones((1, width)), rng.choice([-1, 1], (9, width))].repeat(15, axis=0)
     X = np.r_[signs, -signs] + rng.normal(size=(300, width)) / 100
     X[0] *= 3
     search = plain.search_of(X, scale=None)
-    assert search.sketch.in_bytes == has_feature("avx2")
+    assert (search.sketch.n_byte_words > 0) == has_feature("avx2")
     matrix = pairwise(search.points)
     np.fill_diagonal(matrix, np.inf)
     ordered = np.sort(matrix, axis=1)
@@ -243,7 +246,7 @@ def test_the_largest_products_in_bytes(width, monkeypatch):
 def test_counts_among_categories_at_and_around_tied_distances(nudge):
     X = pd.DataFrame(np.random.default_rng(0).integers(3, size=(1100, 18))).astype("category")
     search = plain.search_of(X.assign(flag=np.arange(1100) % 2 == 0))
-    assert search.sketch.in_bits
+    assert search.sketch.is_whole
     matrix = pairwise(search.points)
     np.fill_diagonal(matrix, np.inf)
     radii = np.sort(matrix, axis=1)[:, 30] * nudge
@@ -253,18 +256,55 @@ def test_counts_among_categories_at_and_around_tied_distances(nudge):
 
 
 @pytest.mark.parametrize("n_columns", [3, 150, 400])
-def test_bits_with_other_points_that_are_no_flags_or_known_levels(n_columns):
+def test_levels_with_other_points_that_are_no_flags_or_known_levels(n_columns):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(4, size=(1300, n_columns))).astype("category")
     table = read_table(X.assign(flag=rng.random(1300) < 0.5))
     space, others = Space(table), table.values[:90].copy()
     others[:20, 0], others[20:40, 1], others[40:50, -1], others[50:60, -1] = np.nan, 9, 0.4, np.nan
     search, points = Search(space), space.encode(others)
-    assert search.sketch.in_bits
+    assert search.sketch.is_whole
     ordered = np.sort(pairwise(points, space.points), axis=1)
     np.testing.assert_array_equal(search.nearest(30, points).distances, ordered[:, :30])
     closer = search.count_closer(ordered[:, 200], points)
     np.testing.assert_array_equal(closer, (ordered < ordered[:, [200]]).sum(axis=1))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "heom", "gower"])
+@pytest.mark.parametrize("n_numbers", [0, 3, 16])
+@pytest.mark.parametrize("unit", [1e-25, 1, 1e25])
+def test_levels_that_are_many_or_missing_beside_numbers(metric, n_numbers, unit):
+    rng = np.random.default_rng(n_numbers)
+    levels = pd.DataFrame(
+        {"many": rng.integers(600, size=1100), "even": rng.integers(2, size=1100)}
+    )
+    levels = levels.assign(skewed=rng.geometric(0.6, 1100)).mask(rng.random((1100, 3)) < 0.1)
+    others = np.c_[rng.normal(size=(1100, n_numbers)) * unit, rng.random((1100, 2)) < 0.3]
+    X = levels.astype("category").join(pd.DataFrame(others).add_prefix("x"))
+    search = plain.search_of(X, metric=metric, scale=None)
+    matrix = pairwise(search.points)
+    np.fill_diagonal(matrix, np.inf)
+    ordered = np.sort(matrix, axis=1)
+    np.testing.assert_array_equal(search.nearest(12).distances, ordered[:, :12])
+    for place in 3, 400:
+        closer = (ordered < ordered[:, [place]]).sum(axis=1)
+        np.testing.assert_array_equal(search.count_closer(ordered[:, place]), closer)
+
+
+@pytest.mark.parametrize("far", [1, 1e3, 1e6])
+def test_sketches_in_bytes_bound_every_distance_as_they_promise(far, monkeypatch):
+    for name, value in (BYTES | {"axes.MAX_PROJECTED_RATIO": 2}).items():
+        monkeypatch.setattr(f"repset.neighbors.{name}", value)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 60)) * 0.9 ** np.arange(60)
+    X[1:9:2] *= far  # which the sample of every other row misses
+    sketch = plain.search_of(X, scale=None).sketch
+    short = sketch.words.view(np.int8 if sketch.n_byte_words else np.float32)[:500].astype(float)
+    square, gap = (sketch.terms[name][:500].astype(float) for name in ("square", "gap"))
+    scores = square + square[:, None] - 2 * short @ short.T
+    distances = sketch.zoom * cdist(X[:500], X[:500])
+    assert (np.sqrt(scores.clip(0)) - sketch.blur <= distances).all()
+    assert (np.sqrt(scores + gap + gap[:, None]) + sketch.blur >= distances).all()
 
 
 @pytest.mark.parametrize("kind", ["normal", "clusters", "tied", "copies", "missing", "flags"])
@@ -327,7 +367,7 @@ def test_processors_with_fewer_vector_extensions(features):
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in features.split()),
     }
-    chosen = "nearest_rows or counts_and_pairs or in_bytes or bits or both"
+    chosen = "nearest_rows or counts_and_pairs or in_bytes or levels or both"
     command = [
         sys.executable,
         "-m",

@@ -2,9 +2,9 @@
 
 A query screens, then verifies:
 
-1. `sketch` turns the points into short vectors, of floats, bytes or bits, on axes that it
-   chooses. They bound every distance from below, and most from above. `quantising` keeps bytes
-   within what the processor can sum.
+1. `sketch` turns the numbers into short vectors, of floats or bytes, on chosen `axes`, and adds a
+   byte for each of the `levels`. They bound every distance from below, and most from above.
+   `quantising` keeps bytes within what the processor can sum.
 2. `tree` packs the sketches of nearby rows into leaves, inside nested boxes.
 3. `walk` takes a `group` of nearby queries through the boxes that they can reach.
 4. `tile` scores a leaf's rows against several queries at once, in vector registers.

@@ -1,28 +1,19 @@
-"""What a query does with the rows that it finds.
+"""What a query does with the rows that it finds."""
 
-A collector is a named tuple of arrays with a `take` method. That gets a row within the query's
-radius, and returns the radius from then on: smaller to narrow the search, or DONE to end it.
-"""
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from repset.arrays import Floats, Ints
 from repset.neighbors.instructions import prefetch
-from repset.runtime.compiling import bare_kernel, method_step, step
+from repset.runtime.compiling import bare_kernel, step
 
 LOOK_AHEAD = 8
 # A heap up to this size is kept fully in order. That takes more steps, but predictable ones.
-MAX_IN_ORDER = 128
+MAX_IN_ORDER = 256
 DONE = -1.0
 NEAREST, LIST, COUNT = 1, 2, 4
 ENOUGH = COUNT | 8
-
-
-@method_step
-def take(collector: Any, query: int, row: int, distance: float, radius: float) -> float:
-    return float(collector.take(query, row, distance, radius))
 
 
 class Nearest(NamedTuple):
@@ -31,18 +22,21 @@ class Nearest(NamedTuple):
     rows: Ints
     distances: Floats
 
-    def take(self, query: int, row: int, distance: float, radius: float) -> float:
-        rows, distances = self.rows[query], self.distances[query]
-        if len(rows) <= MAX_IN_ORDER:
-            for place in range(len(rows)):
-                if not _before(distance, row, distances[place], rows[place]):
-                    break
-                ahead = np.uint64(max(place - 1, 0))
-                rows[ahead], distances[ahead] = rows[place], distances[place]
-                rows[place], distances[place] = row, distance
-        elif _before(distance, row, distances[0], rows[0]):
-            _sink(rows, distances, len(rows), row, distance)
-        return distances[0]
+
+@step
+def push(heaps: Nearest, query: int, row: int, distance: float, n_empty: int) -> float:
+    """Offer a row to a heap with at least so many empty places, and return its worst distance."""
+    rows, distances = heaps.rows[query], heaps.distances[query]
+    if len(rows) <= MAX_IN_ORDER:
+        ahead = n_empty - 1 if n_empty > 0 else 0
+        for place in range(ahead, len(rows)):
+            if not _before(distance, row, distances[place], rows[place]):
+                break
+            rows[ahead], distances[ahead] = rows[place], distances[place]
+            rows[place], distances[place], ahead = row, distance, place
+    elif _before(distance, row, distances[0], rows[0]):
+        _sink(rows, distances, len(rows), row, distance)
+    return distances[0]
 
 
 @bare_kernel
@@ -51,7 +45,7 @@ def sort_heaps(heaps: Nearest, places: Ints, found: Nearest) -> None:
     skipped = heaps.rows.shape[1] - found.rows.shape[1]
     for query in range(len(places)):
         rows, distances, place = heaps.rows[query], heaps.distances[query], places[query]
-        coming = places[min(query + LOOK_AHEAD, len(places) - 1)]
+        coming = places[np.minimum(query + LOOK_AHEAD, len(places) - 1)]
         prefetch(found.rows, coming)
         prefetch(found.distances, coming)
         sort_heap(rows, distances)
@@ -66,7 +60,7 @@ def sort_heap(rows: Ints, distances: Floats) -> None:
     """Turn a heap into a list, nearest first. Empty places get an infinite distance."""
     is_in_order = len(rows) <= MAX_IN_ORDER  # and so only has to be reversed
     for last in range(len(rows) - 1, -1, -1):
-        first = min(len(rows) - 1 - last, last) if is_in_order else 0
+        first = np.minimum(len(rows) - 1 - last, last) if is_in_order else 0
         row, distance = rows[last], distances[last]
         top, top_distance = rows[first], distances[first]
         if is_in_order:
@@ -108,14 +102,14 @@ class Collector(NamedTuple):
     found: Nearest
     """A heap for each query, or one line for all the pairs listed."""
     counts: Ints
-    """Per query, the rows strictly inside its radius. Or, alone, the number of pairs."""
+    """Per query, the rows pushed, or strictly inside its radius. Or, alone, the number of pairs."""
     finders: Ints
     """Per row of the table, the queries that counted it. Or the query of each pair listed."""
 
     @classmethod
     def nearest(cls, k: int, within: Floats) -> "Collector":
         heaps = Nearest(np.full((len(within), k), -1), within.repeat(k).reshape(-1, k))
-        return cls(NEAREST, int(k), heaps, _zeros(0), _zeros(0))
+        return cls(NEAREST, int(k), heaps, _zeros(len(within)), _zeros(0))
 
     @classmethod
     def counting(cls, job: int, n_queries: int, cap: int, n_rows: int = 0) -> "Collector":
@@ -128,20 +122,25 @@ class Collector(NamedTuple):
         """Pairs past the `room` are only counted."""
         return cls(LIST, 0, Nearest(_zeros(1, room), np.empty((1, room))), _zeros(1), _zeros(room))
 
-    def take(self, query: int, row: int, distance: float, radius: float) -> float:
-        if self.job == NEAREST:
-            return take(self.found, query, row, distance, radius)
-        if self.job & COUNT:
-            self.counts[query] += distance < radius
-            if len(self.finders):
-                self.finders[row] += distance < radius
-            return radius if self.counts[query] < self.wanted else DONE
-        place = self.counts[0]
-        if place < len(self.finders):
-            self.finders[place] = query
-            self.found.rows[0, place], self.found.distances[0, place] = row, distance
-        self.counts[0] += 1
-        return radius
+
+@step
+def take(collector: Collector, query: int, row: int, distance: float, radius: float) -> float:
+    """Record a row within a query's radius, and return the radius from then on, or DONE."""
+    found, counts, finders = collector.found, collector.counts, collector.finders
+    if collector.job == NEAREST:
+        counts[query] += 1
+        return push(found, query, row, distance, collector.wanted + 1 - counts[query])
+    if collector.job & COUNT:
+        counts[query] += distance < radius
+        if len(finders):
+            finders[row] += distance < radius
+        return radius if counts[query] < collector.wanted else DONE
+    place = counts[0]
+    if place < len(finders):
+        finders[place] = query
+        found.rows[0, place], found.distances[0, place] = row, distance
+    counts[0] += 1
+    return radius
 
 
 def _zeros(*shape: int) -> Ints:

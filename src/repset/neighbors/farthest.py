@@ -7,7 +7,7 @@ tried from the outside in, until none can be far enough.
 import numpy as np
 
 from repset.arrays import Floats, Ints
-from repset.neighbors.collectors import Nearest, sort_heaps, take
+from repset.neighbors.collectors import Nearest, push, sort_heaps
 from repset.neighbors.exact import TIE, distance, obeys_triangle, pairwise
 from repset.neighbors.search import Among, Neighbors, Search
 from repset.runtime.compiling import kernel
@@ -76,7 +76,7 @@ def _scan(
             if radii[own] + radii[row] < -negated:
                 break
             if row != own:
-                negated = take(heaps, query, row, -distance(points, own, outer, place), negated)
+                negated = push(heaps, query, row, -distance(points, own, outer, place), 0)
 
 
 @kernel

@@ -18,6 +18,7 @@ from repset.neighbors.instructions import (
     lowest_bit,
     merge_sums,
     prefetch,
+    rank_pairs,
     sum_below,
 )
 from repset.neighbors.sketch import Sketch
@@ -87,7 +88,7 @@ class Group(NamedTuple):
     shortlists: Array
     """The rows that passed the screen, and wait for their exact distance."""
     batch: Array
-    """Those of them that are being verified."""
+    """Those of them that are being verified, and room to put them in order."""
     bounds: Floats
     """In a search for the nearest rows, the least upper bounds so far, ascending."""
     found_by: Ints
@@ -112,7 +113,7 @@ class Group(NamedTuple):
             limits,
             aligned((GROUP + 1, LEAF), np.float32),
             np.empty((GROUP, room), dtype=CANDIDATE),
-            np.empty(room, dtype=PAIR),
+            np.empty(2 * room, dtype=PAIR),
             aligned((GROUP, -(-k // LINE) * LINE), np.float32),
             np.zeros(tree.squares.size * both_ways, dtype=np.int32),
             np.zeros(MAX_DEPTH, dtype=VISIT),
@@ -172,7 +173,7 @@ def shortlist(
 ) -> int:
     """List the rows of a leaf that passed the screen, and return the members that should verify."""
     due, shortlists, room = 0, group.shortlists, group.shortlists.shape[1] - LEAF
-    is_fetched_early = collector.job == NEAREST and _is_short(points) and not sketch.in_bits
+    is_fetched_early = collector.job == NEAREST and _is_short(points) and not sketch.is_whole
     while hits:
         i = lowest_bit(hits)
         hits &= hits - 1
@@ -243,8 +244,10 @@ def verify(
         member.listed, bound, most, is_reversed = kept, np.inf, len(batch), False
         _measure(tree, points, queries, group, i, size)
         radius = member.radius
-        for place in range(size):
-            pair = batch[place]
+        # A heap takes rows soonest if they come in order.
+        first = rank_pairs(batch, size, collector.job == NEAREST)
+        for place in range(first, first + size):
+            pair = batch[np.uint64(place)]
             if pair.distance <= radius and pair.row != member.own:
                 after = take(collector, member.query, pair.row, pair.distance, radius)
                 radius = after if after < radius else radius
@@ -258,7 +261,7 @@ def _measure(
     tree: KDTree, points: Points, queries: Queries, group: Group, i: int, size: int
 ) -> None:
     """Turn the slots and scores at the start of the batch into rows and exact distances."""
-    is_whole = queries.sketch.in_bits and group.members[i].gap < np.inf
+    is_whole = queries.sketch.is_whole and group.members[i].gap < np.inf
     for place in range(size):
         pair = group.batch[place]
         pair.row = tree.rows[np.uint64(pair.row)]
@@ -267,7 +270,7 @@ def _measure(
     for place in range(size):
         pair = group.batch[place]
         if is_whole:
-            pair.distance = rounded(np.sqrt(abs(np.rint((pair.distance + group.squares[i]) / 2))))
+            pair.distance = rounded(np.sqrt(abs(np.rint(pair.distance + group.squares[i]))))
         else:
             pair.distance = distance(queries.points, group.rows[i], points, pair.row)
 

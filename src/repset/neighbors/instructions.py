@@ -19,6 +19,8 @@ AT_ONCE = 64 if has_feature("avx512f") else 32
 BOXED_AXES = LINE
 # So few members are tested against a box sooner in turn than with all the others.
 MAX_ONE_BY_ONE = 14
+# The lengths of list that repay ranking. The end is a power of two.
+RANKED = range(9, 512)
 SET_OF_FLOATS = ir.VectorType(FLOAT, SET_SIZE)
 
 
@@ -145,6 +147,42 @@ def merge_sums(
         least, greatest = write.in_order(old, sort_runs(build.load(passing), LINE, True))
         write.store(sort_runs(least, LINE, False), place)
         build.store(greatest, passing)
+
+
+@instruction(numba.int64, inline=False)
+def rank_pairs(write: Writer, pairs: Any, size: Any, is_wanted: Any) -> Any:
+    """Copy the first (row, distance) `pairs` behind themselves, roughly by distance, if that pays.
+
+    Return where the pairs to use start. Each finds its place by counting, without branches.
+    """
+    build, lanes, kind = write.ir, ir.VectorType(INT32, LINE), ir.VectorType(ir.DoubleType(), 2)
+    pairs, keys = build.bitcast(pairs.data, kind.as_pointer()), write.room(INT32, RANKED.stop)
+
+    def key_of(place: Any) -> Any:
+        """The leading bits of the distance, and then the place, so that no two keys are equal."""
+        distance = build.extract_element(write.load(kind, build.gep(pairs, [place])), INT32(1))
+        bits = build.bitcast(build.fptrunc(distance, FLOAT), INT32)
+        return build.or_(build.and_(bits, INT32(2**31 - RANKED.stop)), build.trunc(place, INT32))
+
+    def count_above(key: Any) -> Any:
+        counts, key = write.variable(lanes(None)), write.broadcast(key, LINE)
+
+        def count(others: Any) -> None:
+            write.update(counts, build.add, build.zext(build.icmp_signed(">", others, key), lanes))
+
+        write.along(lanes, [keys], size, count)
+        total = write.call(f"llvm.vector.reduce.add.v{LINE}i32", INT32, build.load(counts))
+        return build.zext(total, INT64)
+
+    pays = build.icmp_unsigned("<", build.sub(size, INT64(RANKED.start)), INT64(len(RANKED)))
+    with build.if_then(is_ranked := build.and_(is_wanted, pays)):
+        with write.loop(size) as each:
+            build.store(key_of(each.index), build.gep(keys, [each.index]))
+        last = build.sub(build.add(size, size), INT64(1))
+        with write.loop(size) as each:
+            place = build.sub(last, count_above(build.load(build.gep(keys, [each.index]))))
+            write.store(write.load(kind, build.gep(pairs, [each.index])), build.gep(pairs, [place]))
+    return build.select(is_ranked, size, INT64(0))
 
 
 @instruction(numba.void)

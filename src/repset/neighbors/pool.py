@@ -25,7 +25,7 @@ class SubsetTree(NamedTuple):
     members: Mask
     query: Queries
     group: Group
-    no_counts: Ints
+    n_pushed: Ints
 
 
 def make_pool(search: Search, members: Among = None, candidates: Among = None) -> SubsetTree:
@@ -33,7 +33,7 @@ def make_pool(search: Search, members: Among = None, candidates: Among = None) -
     tree = build_tree(search.sketch, search.positions(candidates), search.threads)
     query = Queries(search.points, search.sketch, np.zeros(1, dtype=np.int64), np.zeros(1), True)
     group = Group.for_tree(tree, Collector.nearest(LINE, query.radii))
-    pool = SubsetTree(tree, tree.slots >= 0, query, group, query.rows[:0])
+    pool = SubsetTree(tree, tree.slots >= 0, query, group, np.zeros(1, dtype=np.int64))
     _evict_all(pool, np.setdiff1d(tree.rows, search.positions(members)))
     return pool
 
@@ -46,10 +46,10 @@ def closest(
     k = len(rows)
     for place in range(k):
         rows[place], distances[place] = -1, within
-    pool.query.rows[0], pool.query.radii[0] = row, within
+    pool.query.rows[0], pool.query.radii[0], pool.n_pushed[0] = row, within, 0
     heap = Nearest(rows.reshape(1, k), distances.reshape(1, k))
     if k:
-        collector = Collector(NEAREST, k, heap, pool.no_counts, pool.no_counts)
+        collector = Collector(NEAREST, k, heap, pool.n_pushed, pool.n_pushed[:0])
         walk(pool.tree, pool.query.points, pool.query, collector, pool.group)
     sort_heap(rows, distances)
 

@@ -15,10 +15,6 @@ SUM_OF_BYTE = np.eye(2, dtype=np.float32)[np.arange(4 * RUN) // 2 % 2]
 MAX_LENGTH = (2**15 - 1) ** 0.5 - (2 * RUN) ** 0.5 / 2 - 0.01
 
 
-def n_runs(width: int) -> int:
-    return -(-width // len(SUM_OF_BYTE)) if HAS_SHORT_SUMS else 1
-
-
 def least_bytes(vectors: Floats) -> Floats:
     """Per vector, the least length that a byte can count in without clipping it."""
     bytes_: Floats = np.abs(vectors).max(axis=1) / MAX_BYTE

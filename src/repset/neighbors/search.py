@@ -10,7 +10,7 @@ from repset.arrays import Floats, Int, Ints, Mask
 from repset.counting import copy_numbers
 from repset.neighbors.collectors import COUNT, DONE, ENOUGH, Collector, Nearest, sort_heaps
 from repset.neighbors.group import GROUP, Group, Queries
-from repset.neighbors.sketch import sketcher_for
+from repset.neighbors.sketch import Sketcher
 from repset.neighbors.tree import KDTree, build_tree, near_together
 from repset.neighbors.walk import walk
 from repset.runtime.threads import in_chunks, meanwhile, thread_count
@@ -73,7 +73,7 @@ class Search:
         self.threads = thread_count(n_jobs)
         threads = self.threads if self.n_rows >= OVERLAP_FROM_ROWS else 1
         find_copies = meanwhile(partial(first_copies, self.points), threads)
-        self._sketcher = sketcher_for(space, self.threads)
+        self._sketcher = Sketcher(space, self.threads)
         # For each row, the first at the very same point. None if no two rows coincide.
         self.first_copies = find_copies()
         self.sketch = self._sketcher.own

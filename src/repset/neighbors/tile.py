@@ -1,19 +1,20 @@
 """The innermost loop: queries against the rows of a leaf, held in vector registers.
 
 A sketch is a list of 32-bit words. Each holds one float or, on a processor that can multiply them
-four at a time, four bytes. Among categories it holds 32 bits.
+four at a time, four bytes. After the numbers come the levels of categories, four to a word.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import reduce
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
+from repset.arrays import Ints
 from repset.neighbors.instructions import SET_SIZE
 from repset.neighbors.writer import FLOAT, INT32, INT64, Writer, instruction
 from repset.runtime.compiling import has_feature
@@ -25,8 +26,8 @@ HAS_SHORT_SUMS = has_feature("avx2") and not HAS_VNNI
 # registers of AVX-512 or NEON. On AVX2, 12 of its 16 would spill, so they fill 8.
 HEIGHT, REGISTERS, REGISTER = (6, 4, 16) if HAS_VNNI else (1, 8, 8) if HAS_SHORT_SUMS else (6, 2, 8)
 LANES = REGISTER * REGISTERS
-# The words in a run, whose count of bits must fit a byte. All queries take one run before the next,
-# so it stays in the fastest cache.
+# The most words in a run of levels, whose count of unequal ones must fit a byte, or of short sums.
+# All queries take one run before the next, so it stays in the fastest cache.
 RUN = 24
 
 # The largest size of a byte, or 0 for no bytes. One side of a product is unsigned, so the rows'
@@ -35,8 +36,24 @@ MAX_BYTE = 127 if HAS_VNNI else 90 if HAS_SHORT_SUMS else 0
 
 FLOATS, WORDS = ir.VectorType(FLOAT, REGISTER), ir.VectorType(INT32, REGISTER)
 BYTES, HALVES = (ir.VectorType(ir.IntType(32 // n), n * REGISTER) for n in (4, 2))
-BYTE_SUMS, BIT_SUMS = (HALVES, BYTES) if HAS_SHORT_SUMS else (WORDS, WORDS)
-MINUS_TWO = FLOATS([-2.0] * REGISTER)
+BYTE_SUMS = HALVES if HAS_SHORT_SUMS else WORDS
+EACH_BYTE = 0x01010101
+
+
+class Words:
+    """What the words of a run hold."""
+
+    FLOATS: Final = 0
+    BYTES: Final = 1
+    LEVELS: Final = 2
+
+
+def runs_of(kind: int, n_numbers: int, n_levels: int) -> Ints:
+    """Each run's kind, first word and end, for so many words of numbers and then of levels."""
+    size, n_words = RUN if HAS_SHORT_SUMS else max(n_numbers, 1), n_numbers + n_levels
+    runs = [(kind, at, min(at + size, n_numbers)) for at in range(0, n_numbers, size)]
+    runs += [(Words.LEVELS, at, min(at + RUN, n_words)) for at in range(n_numbers, n_words, RUN)]
+    return np.array(runs or [(kind, 0, 0)], dtype=np.int64)
 
 
 def _add_float_products(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
@@ -50,16 +67,16 @@ def _add_byte_products(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
     return write.ir.add(sums, write.call("llvm.x86.avx2.pmadd.ub.sw", HALVES, *factors))
 
 
-def _add_bit_products(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
-    shared = write.ir.bitcast(write.ir.and_(rows, query), sums.type)
-    name = f"llvm.ctpop.v{sums.type.count}{sums.type.element.intrinsic_name}"
-    return write.ir.add(sums, write.call(name, sums.type, shared))
+def _take_off_matches(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
+    are_equal = write.ir.icmp_signed("==", *(write.ir.bitcast(w, BYTES) for w in (rows, query)))
+    return write.ir.add(sums, write.ir.sext(are_equal, BYTES))
 
 
 def _total(write: Writer, sums: Any) -> Any:
     """The total of each word's sums, as floats."""
     if sums.type == BYTES:
-        sums = write.call("llvm.x86.avx2.pmadd.ub.sw", HALVES, sums, BYTES([1] * BYTES.count))
+        in_top_byte = write.ir.mul(write.ir.bitcast(sums, WORDS), WORDS([EACH_BYTE] * REGISTER))
+        sums = write.ir.lshr(in_top_byte, WORDS([24] * REGISTER))
     if sums.type == HALVES:
         sums = write.call("llvm.x86.avx2.pmadd.wd", WORDS, sums, HALVES([1] * HALVES.count))
     return sums if sums.type == FLOATS else write.ir.sitofp(sums, FLOATS)
@@ -67,19 +84,9 @@ def _total(write: Writer, sums: Any) -> Any:
 
 class _Run(NamedTuple):
     number: Any
+    kind: Any
     first: Any
     stop: Any
-
-
-@contextmanager
-def _runs(write: Writer, n_words: Any) -> Iterator[_Run]:
-    """Loop over the runs of a sketch. Without short sums, it is all one."""
-    if not HAS_SHORT_SUMS:
-        yield _Run(INT64(0), INT64(0), n_words)
-        return
-    with cgutils.for_range_slice(write.ir, INT64(0), n_words, INT64(RUN)) as (first, number):
-        stop = write.call("llvm.smin.i64", INT64, write.ir.add(first, INT64(RUN)), n_words)
-        yield _Run(number, first, stop)
 
 
 @instruction(numba.int64, inline=False)
@@ -89,9 +96,9 @@ def screen(
     squares: Any,
     leaf: Any,
     words: Any,
+    runs: Any,
     starts: Any,
-    in_bytes: Any,
-    in_bits: Any,
+    weight: Any,
     rows: Any,
     limits: Any,
     active: Any,
@@ -100,7 +107,8 @@ def screen(
     """Score a leaf for the `active` queries, and return those with a score under their limit.
 
     Query i has the sketch q = `words[rows[i]]`. Each row r of the leaf is a column of a panel, and
-    gets its entry of `squares` less 2 q·r in `scores[i]`. Query 64 is a spare that pads a tile.
+    gets in `scores[i]` its entry of `squares`, less 2 q·r, plus a `weight` for each unequal level.
+    Query 64 is a spare that pads a tile.
     """
     build = write.ir
     waiting, hits = write.variable(active), write.variable(INT64(0))
@@ -109,45 +117,52 @@ def screen(
         first = build.bitcast(start, kind.as_pointer())
         return [build.gep(first, [INT64(index)]) for index in range(REGISTERS)]
 
+    def holds(run: _Run, kind: int) -> Any:
+        return build.icmp_signed("==", run.kind, INT64(kind))
+
     def products(queries: list[Any], panel: Any, run: _Run) -> list[list[Any]]:
         sketches = [build.load(write.at(rows, query)) for query in queries]
         dots = [[write.variable(FLOATS(None)) for _ in range(REGISTERS)] for _ in queries]
 
-        def word_of(array: Any, row: Any, place: Any) -> Any:
-            return write.broadcast(build.load(write.at(array, row, place)), REGISTER)
-
-        def add_up(kind: Any, add: Callable[..., Any], is_offset: bool = False) -> None:
+        def add_up(kind: Any, add: Callable[..., Any], start: Callable[[Any], Any]) -> None:
             sums = []
             for row in sketches:
-                start = word_of(starts, row, run.number) if is_offset else WORDS(None)
-                sums.append([write.variable(build.bitcast(start, kind)) for _ in range(REGISTERS)])
+                first = build.bitcast(write.broadcast(start(row), REGISTER), kind)
+                sums.append([write.variable(first) for _ in range(REGISTERS)])
             with cgutils.for_range(build, run.stop, start=run.first) as loop:
                 places = registers(WORDS, write.at(panels, leaf, panel, loop.index))
                 line = [write.load(WORDS, place) for place in places]
                 for row, totals in zip(sketches, sums, strict=True):
-                    word = word_of(words, row, loop.index)
+                    word = write.broadcast(build.load(write.at(words, row, loop.index)), REGISTER)
                     for total, part in zip(totals, line, strict=True):
                         build.store(add(write, build.load(total), part, word), total)
             for total, dot in zip(chain(*sums), chain(*dots), strict=True):
                 build.store(_total(write, build.load(total)), dot)
 
-        with build.if_else(in_bits) as (with_bits, otherwise):
-            with with_bits:
-                add_up(BIT_SUMS, _add_bit_products)
-            with otherwise, build.if_else(in_bytes) as (with_bytes, with_floats):
+        def offset(row: Any) -> Any:
+            return build.load(write.at(starts, row, run.number))
+
+        def all_unequal(_: Any) -> Any:
+            return build.mul(build.trunc(build.sub(run.stop, run.first), INT32), INT32(EACH_BYTE))
+
+        with build.if_else(holds(run, Words.LEVELS)) as (with_levels, with_numbers):
+            with with_levels:
+                add_up(BYTES, _take_off_matches, all_unequal)
+            with with_numbers, build.if_else(holds(run, Words.BYTES)) as (with_bytes, with_floats):
                 with with_bytes:
                     if MAX_BYTE:
-                        add_up(BYTE_SUMS, _add_byte_products, is_offset=True)
+                        add_up(BYTE_SUMS, _add_byte_products, offset)
                 with with_floats:
-                    add_up(FLOATS, _add_float_products)
+                    add_up(FLOATS, _add_float_products, lambda _: INT32(0))
         return [list(map(build.load, line)) for line in dots]
 
     def score(query: Any, lane: Any, run: _Run, dots: list[Any]) -> None:
         own, is_first = write.at(scores, query, lane), build.icmp_signed("==", run.first, INT64(0))
         terms = registers(FLOATS, build.select(is_first, write.at(squares, leaf, lane), own))
-        found = []
+        factor = build.select(holds(run, Words.LEVELS), build.fptrunc(weight, FLOAT), FLOAT(-2))
+        found, factor = [], write.broadcast(factor, REGISTER)
         for dot, term, place in zip(dots, terms, registers(FLOATS, own), strict=True):
-            found.append(write.add_product(write.load(FLOATS, term), dot, MINUS_TWO))
+            found.append(write.add_product(write.load(FLOATS, term), dot, factor))
             write.store(found[-1], place)
         under = write.below(reduce(write.least, found), build.load(write.at(limits, query)))
         hit = build.zext(build.icmp_unsigned("!=", under, INT64(0)), INT64)
@@ -155,7 +170,9 @@ def screen(
 
     # One or two queries left over go singly.
     tall = build.udiv(build.add(build.ctpop(active), INT64(HEIGHT - 3)), INT64(HEIGHT))
-    with _runs(write, words.shape[1]) as run:
+    with write.loop(runs.shape[0]) as each:
+        fields = (build.load(write.at(runs, each.index, INT64(field))) for field in range(3))
+        run = _Run(each.index, *fields)
         build.store(active, waiting)
         build.store(INT64(0), hits)
         for height in sorted({HEIGHT, 1}, reverse=True):

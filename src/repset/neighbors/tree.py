@@ -149,8 +149,7 @@ def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     padded = np.concatenate([rows, rows[-1:].repeat(-len(rows) % LEAF)]).reshape(-1, LEAF)
     leaves = slice(slots.start // LEAF, slots.start // LEAF + len(padded))
     words = sketch.words.take(padded.reshape(-1, LEAF // LANES, LANES), axis=0)
-    if sketch.in_bytes:
-        words.view(np.uint8)[:] += MAX_BYTE
+    words.view(np.uint8)[..., : 4 * sketch.n_byte_words] += MAX_BYTE
     tree.panels[leaves] = words.swapaxes(2, 3)
     # Unlike records, floats are taken without the GIL.
     terms = sketch.terms[:, None].view(np.float32).take(padded, axis=0).view(TERMS)[..., 0]
@@ -161,5 +160,5 @@ def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     tree.sizes[nodes] = np.minimum(len(rows) - LEAF * np.arange(len(padded)), LEAF)
     vectors = sketch.vectors.take(padded.T, axis=0)
     is_unbounded = np.isinf(terms["box_margin"]).any(axis=1, keepdims=True)
-    extent = np.where(is_unbounded, np.inf, MAX_SLIP * sketch.in_bytes)
+    extent = np.where(is_unbounded, np.inf, MAX_SLIP if sketch.n_byte_words else 0)
     tree.low[nodes], tree.high[nodes] = vectors.min(axis=0) - extent, vectors.max(axis=0) + extent

@@ -96,7 +96,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
             member.own, member.own_slot = row, tree.slots[row]
         if member.own_slot != own_leaf * LEAF + i:
             own_leaf = -1
-        if sketch.in_bits and job & COUNT and terms.gap < np.inf:
+        if sketch.is_whole and job & COUNT and terms.gap < np.inf:
             radius = _between_whole_squares(radius)
         group.rows[i], group.squares[i] = row, terms.square
         set_radius(group, i, radius, sketch.zoom, sketch.blur)
@@ -106,7 +106,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
             group.bounds[i, place] = np.inf
         everyone |= 1 << i
 
-        if job == NEAREST and not sketch.in_bits:
+        if job == NEAREST and not sketch.is_whole:
             prefetch_point(queries.points, row)
         if first + GROUP + i < len(queries.rows):
             coming = queries.rows[first + GROUP + i]
@@ -146,9 +146,9 @@ def _screen(
         tree.squares,
         leaf,
         sketch.words,
+        sketch.runs,
         sketch.starts,
-        sketch.in_bytes,
-        sketch.in_bits,
+        sketch.weight,
         group.rows,
         group.limits,
         active,

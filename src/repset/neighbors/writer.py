@@ -49,6 +49,10 @@ class Writer:
     def variable(self, initial: Any) -> Any:
         return cgutils.alloca_once_value(self.ir, initial)
 
+    def room(self, kind: Any, count: int) -> Any:
+        """A pointer to an array on the stack."""
+        return cgutils.alloca_once(self.ir, kind, count)
+
     def update(self, variable: Any, operation: Callable[..., Any], *others: Any) -> None:
         self.ir.store(operation(self.ir.load(variable), *others), variable)
 

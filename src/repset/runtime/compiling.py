@@ -12,7 +12,7 @@ import numba
 from llvmlite import binding
 from numba.core import codegen, compiler, event
 from numba.core.types import unliteral
-from numba.extending import overload, typeof_impl
+from numba.extending import typeof_impl
 
 from repset.runtime.kernel_cache import KernelCache
 
@@ -57,7 +57,7 @@ def kernel(function: Function, **options: object) -> Function:
     """Compile a function that Python calls. It frees the GIL, and is cached on disk."""
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(error_model="numpy", **options)(function)
-    decorators = kernel, bare_kernel, inlined_kernel, step, inlined_step, method_step
+    decorators = kernel, bare_kernel, inlined_kernel, step, inlined_step
     compiled._cache = KernelCache(function, decorators)
     compiled.compile = _without_collecting()(compiled.compile)
     return cast(Function, compiled)
@@ -90,16 +90,6 @@ def step(function: Function) -> Function:
 def inlined_step(function: Function) -> Function:
     """A long step with one caller. It compiles as part of that, and not on its own first."""
     return cast(Function, numba.njit(inline="always")(function))
-
-
-def method_step(function: Function) -> Function:
-    """In kernels, `function(named_tuple, ...)` runs the tuple's method of that name, as a step."""
-
-    def find_method(named_tuple: Any, *_: Any) -> Any:
-        return getattr(named_tuple.instance_class, function.__name__)
-
-    overload(function, jit_options={"forceinline": True, **_BARE}, strict=False)(find_method)
-    return function
 
 
 def read_only(named_tuple: Class) -> Class:

@@ -1,10 +1,8 @@
 """Category columns as codes, so that their cost does not grow with their levels."""
 
-from functools import cached_property
-
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Ints
 from repset.space.sums import Aggregate
 
 
@@ -51,17 +49,13 @@ class Categories:
         vectors: Floats = table.take(starts.take(codes).take(columns, axis=1) + axes)
         return vectors
 
-    def have_own_axes(self, codes: Ints, max_axes: int) -> Mask:
-        """The rows in which `one_hot` gives every level an axis of its own."""
-        if not codes.shape[1]:
-            return np.ones(len(codes), dtype=bool)
-        return np.asarray((self._ranks.take(codes) < max_axes).all(axis=1))
+    def width(self, max_axes: int) -> int:
+        """The number of axes of `one_hot`."""
+        return int(np.minimum(self._unseen, max_axes).sum())
 
-    @cached_property
-    def _ranks(self) -> Floats:
-        """Per code, its place in its column from the commonest. Infinite if missing or unseen."""
-        ranks = [np.r_[_ranks(shares)[:-1], np.inf] for shares in self._shares]
-        return np.concatenate([*ranks, np.full(len(ranks), np.inf)])
+    def ranks(self) -> Ints:
+        """Per code of a level, its place in its column from the commonest."""
+        return np.concatenate([np.zeros(0, dtype=np.intp), *map(_ranks, self._shares)])
 
     def _table(self, max_axes: int, lower_bound: bool) -> tuple[Floats, Ints, Ints, Ints]:
         """All vectors end to end, where each code's starts, and each axis's column and place."""

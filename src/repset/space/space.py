@@ -72,8 +72,8 @@ class Space:
         whole = aggregate or (lambda measure, _: measure(values))
         self._sort_columns(table)
         levels = partial(columns_of, chosen=self._levels)
-        self._categories = Categories(levels(values), through(whole, levels))
-        self._missing_mismatches = self._categories.expected_mismatches()
+        self.categories = Categories(levels(values), through(whole, levels))
+        self._missing_mismatches = self.categories.expected_mismatches()
         self._missing_costs: Floats = np.ones(np.count_nonzero(self._numbers))
 
         self._fit_bulk(table, whole, shows_all=aggregate is None)
@@ -116,13 +116,12 @@ class Space:
             coordinates = coordinates.clip(*self._vector_limits)
         if not points.codes.shape[1]:
             return coordinates
-        one_hot = self._categories.one_hot(points.codes, max_axes, lower_bound)
+        one_hot = self.categories.one_hot(points.codes, max_axes, lower_bound)
         return np.hstack([coordinates, one_hot])
 
-    def preserves(self, points: Points, max_axes: int) -> Mask:
-        """The rows between which a squared distance is that of their `vectors`, plus spreads."""
-        preserved = self._categories.have_own_axes(points.codes, max_axes)
-        preserved &= points.form == Form.SQUARES
+    def preserves(self, points: Points) -> Mask:
+        """The rows whose numbers add to a squared distance what their `vectors` and spreads do."""
+        preserved = np.full(points.n_rows, points.form == Form.SQUARES)
         if points.has_nan:
             preserved &= ~np.isnan(points.coordinates).any(axis=1)
         if self._has_markers:
@@ -243,7 +242,7 @@ class Space:
             coordinates, spread = _on_unit_sphere(coordinates, spread)
         return Points(
             np.ascontiguousarray(coordinates),
-            self._categories.encode(columns_of(values, self._levels)),
+            self.categories.encode(columns_of(values, self._levels)),
             spread,
             self._missing_costs,
             self._missing_mismatches,

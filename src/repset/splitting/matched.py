@@ -11,7 +11,7 @@ import numpy as np
 from repset.arrays import Floats, Ints
 from repset.counting import apportion, members_of
 from repset.neighbors import Search, SubsetTree, closest, evict, make_pool
-from repset.neighbors.collectors import Nearest, take
+from repset.neighbors.collectors import Nearest, push
 from repset.parameters import Between, Seeded
 from repset.runtime.compiling import kernel
 from repset.runtime.progress import progress
@@ -205,11 +205,11 @@ def _anchor_at_closest_pair(
     while cell < stop:
         row, place = -heap.rows[0, 0], cells.starts[cell]
         if not pool.members[row]:
-            take(heap, 0, -row, -np.inf, 0.0)
+            push(heap, 0, -row, -np.inf, 0)
         elif pool.members[partners[row]]:
             _gather(pool, cells, cell, row)
             cell += 1
         else:
             distance = cells.distances[place : place + 1]
             closest(pool, row, partners[row : row + 1], distance, np.inf)
-            take(heap, 0, -row, -distance[0], 0.0)
+            push(heap, 0, -row, -distance[0], 0)

@@ -80,7 +80,9 @@ class StoredValues:
             arrays = list(compress(self._values, map(_is_unbounded, features)))
         else:
             arrays = [self.matrix.data if self.is_sparse else self.matrix]
-        parts = (flat[at] for flat in map(np.ravel, arrays) for at in blocks(flat.size, BLOCK_CELLS))
+        parts = (
+            flat[at] for flat in map(np.ravel, arrays) for at in blocks(flat.size, BLOCK_CELLS)
+        )
         extremes = (f.reduce(part) for part in parts for f in (np.fmin, np.fmax))
         return not any(abs(extreme) > LARGEST for extreme in extremes)
 
