@@ -113,20 +113,29 @@ class OverlapInMemory(Overlap):
     def _all_and_none(self, rows: Rows, label: int) -> tuple[Mask, Mask]:
         self.rows = rows.of_class(label)
         self.nearest, self.distance = np.full(self.size, -1), np.full(self.size, np.nan)
+        # Per row, the widest radius known to hold fewer than k rows, and the least to hold k.
+        self._has_fewer, self._has_enough = np.zeros(self.size), np.full(self.size, np.inf)
         self._listed = _Listed(0, np.zeros(self.size, dtype=bool), np.empty((0, 0)))
         return np.ones(self.size, dtype=bool), np.zeros(self.size, dtype=bool)
 
     def _decide(self, threshold: int, surely: Mask, possibly: Mask) -> Mask:
-        removed, undecided = surely.copy(), possibly & ~surely
-        radii = inside(self._to_minority(threshold, undecided))
-        queries = self.rows[undecided]
-        if len(queries) < ALL_ASK_FROM * self.search.n_rows:
-            removed[undecided] = self.search.fewer_closer(self.k, radii, queries)
-        else:  # where all rows ask, if only with a radius of 0, a tile serves both of its sides
-            of_all = np.zeros(self.search.n_rows)
-            of_all[queries] = radii
-            removed[undecided] = self.search.fewer_closer(self.k, of_all)[queries]
+        undecided, radii = possibly & ~surely, np.full(self.size, np.nan)
+        radii[undecided] = inside(self._to_minority(threshold, undecided))
+        # Where distances tie, as among categories, a row often asks again with the same radius.
+        removed = surely | (radii <= self._has_fewer)
+        asking = ~removed & (radii < self._has_enough)
+        removed[asking] = self._have_fewer(self.rows[asking], radii[asking])
+        self._has_fewer = np.where(asking & removed, radii, self._has_fewer)
+        self._has_enough = np.where(asking & ~removed, radii, self._has_enough)
         return removed
+
+    def _have_fewer(self, queries: Ints, radii: Floats) -> Mask:
+        if len(queries) < ALL_ASK_FROM * self.search.n_rows:
+            return self.search.fewer_closer(self.k, radii, queries)
+        # Where all rows ask, if only with a radius of 0, a tile serves both of its sides.
+        of_all = np.zeros(self.search.n_rows)
+        of_all[queries] = radii
+        return self.search.fewer_closer(self.k, of_all)[queries]
 
     def _to_minority(self, t: int, asking: Mask) -> Floats:
         """The distances to the t-th nearest minority row. A search serves a few lower t too."""

@@ -26,12 +26,12 @@ class Levels:
 
     def __init__(self, space: Space) -> None:
         points, ranks = space.points, space.categories.ranks()
-        self.flags = _are_flags(points.coordinates[:GLANCED_ROWS]).all(axis=0)
-        self.flags[self.flags] = _are_flags(columns_of(points.coordinates, self.flags)).all(axis=0)
-        n_flags, n_categories = np.count_nonzero(self.flags), points.codes.shape[1]
-        if not n_categories and n_flags < min(MIN_FLAGS, len(self.flags)):
-            self.flags[:], n_flags = False, 0
-        self.n_columns = int(n_flags) + n_categories
+        flags: Mask = np.all(_are_flags(points.coordinates[:GLANCED_ROWS]), axis=0)
+        flags[flags] = _are_flags(columns_of(points.coordinates, flags)).all(axis=0)
+        n_categories = points.codes.shape[1]
+        if not n_categories and flags.sum() < min(MIN_FLAGS, len(flags)):
+            flags[:] = False
+        self.flags, self.n_columns = flags, int(flags.sum()) + n_categories
         self.n_words = -(-self.n_columns // 4)
 
         self._bytes = np.r_[ranks % BYTE_VALUES, np.zeros(n_categories)].astype(np.uint8)

@@ -55,13 +55,17 @@ class Categories:
 
     def ranks(self) -> Ints:
         """Per code of a level, its place in its column from the commonest."""
-        return np.concatenate([np.zeros(0, dtype=np.intp), *map(_ranks, self._shares)])
+        firsts = self._first.repeat(self._unseen + 1)
+        order = np.lexsort((-np.concatenate([[], *self._shares]), firsts))
+        return np.argsort(order) - firsts
 
     def _table(self, max_axes: int, lower_bound: bool) -> tuple[Floats, Ints, Ints, Ints]:
         """All vectors end to end, where each code's starts, and each axis's column and place."""
         blocks, starts, missing, size = [], [], [], 0
-        for shares in self._shares:
-            width, ranks = min(len(shares) - 1, max_axes), _ranks(shares)
+        all_ranks = self.ranks()
+        for first, shares in zip(self._first, self._shares, strict=True):
+            width = min(len(shares) - 1, max_axes)
+            ranks = all_ranks[first : first + len(shares)]
             if lower_bound or width == len(shares) - 1:
                 directions, ranks = np.eye(width), ranks % width
             else:
@@ -79,10 +83,6 @@ class Categories:
             np.repeat(np.arange(len(widths)), widths),
             np.concatenate([np.arange(width) for width in widths]),
         )
-
-
-def _ranks(shares: Floats) -> Ints:
-    return np.argsort(np.argsort(-shares, kind="stable"))
 
 
 class ClassProfiles:
