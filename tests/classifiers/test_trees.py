@@ -107,6 +107,14 @@ def test_a_quick_forest_draws_rows_by_their_weights_whatever_the_threads():
     np.testing.assert_array_equal(one.predict_proba(X), other.predict_proba(X))
 
 
+def test_a_quick_forest_predicts_the_mean_of_its_trees_whatever_the_threads():
+    X, _, _ = rows(0, 0)
+    y = np.random.default_rng(0).normal(size=len(X))
+    one, other = (QuickForestRegressor(80, n_jobs=n, random_state=0).fit(X, y) for n in (1, 3))
+    np.testing.assert_array_equal(one.predict(X), other.predict(X))
+    np.testing.assert_allclose(one.predict(X), RandomForestRegressor.predict(one, X), atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("form", "options"), [(csr_matrix, {}), (np.array, {"class_weight": "balanced"})]
 )

@@ -255,7 +255,7 @@ def test_counts_among_categories_at_and_around_tied_distances(nudge):
     np.testing.assert_array_equal(search.fewer_closer(25, radii), closer < 25)
 
 
-@pytest.mark.parametrize("n_columns", [3, 150, 400])
+@pytest.mark.parametrize("n_columns", [3, 251, 400])
 def test_levels_with_other_points_that_are_no_flags_or_known_levels(n_columns):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(4, size=(1300, n_columns))).astype("category")

@@ -31,8 +31,10 @@ def _bootstrap(n_rows: int, weights: Floats | None) -> Callable[[np.random.Gener
     return lambda rng: ends.searchsorted(np.sort(rng.random(n_rows)), side="right")
 
 
-class _QuickFit(BaseEstimator):
+class _QuickForest(BaseEstimator):
     """Sparse rows, several labels and unusual parameters are left to scikit-learn's own `fit`."""
+
+    votes_in_order = True  # on any number of threads
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if not (isinstance(X, np.ndarray) and np.ndim(y) == 1 and self._is_usual()):
@@ -63,16 +65,11 @@ class _QuickFit(BaseEstimator):
             for name, value in self.get_params().items()
         )
 
-
-class QuickForestClassifier(_QuickFit, RandomForestClassifier):
-    def predict_proba(self, X: Any) -> Any:
-        """As scikit-learn's, whose checks for each tree take longer than a fold's rows do.
-
-        The votes add up in one order on any number of threads.
-        """
+    def _mean_vote(self, X: Any, plain: Callable[[Any], Any]) -> Any:
+        """As the `plain` one, whose checks for each tree take longer than a fold's rows do."""
         if self.n_outputs_ > 1 or not isinstance(X, np.ndarray):
             with parallel_config("sequential"):
-                return super().predict_proba(X)
+                return plain(X)
         X = validate_data(self, X, reset=False, dtype=np.float32, ensure_all_finite="allow-nan")
         trees, threads = self.estimators_, thread_count(self.n_jobs or 1)
 
@@ -82,5 +79,12 @@ class QuickForestClassifier(_QuickFit, RandomForestClassifier):
         return sum(in_chunks(add_votes, len(trees), VOTERS, threads, "Predicting")) / len(trees)
 
 
-class QuickForestRegressor(_QuickFit, RandomForestRegressor):
-    pass
+class QuickForestClassifier(_QuickForest, RandomForestClassifier):
+    def predict_proba(self, X: Any) -> Any:
+        return self._mean_vote(X, super().predict_proba)
+
+
+class QuickForestRegressor(_QuickForest, RandomForestRegressor):
+    def predict(self, X: Any) -> Any:
+        votes = self._mean_vote(X, super().predict)
+        return votes.ravel() if self.n_outputs_ == 1 else votes

@@ -156,8 +156,8 @@ class Trial:
         else:
             fit = fit_calibrated if self.calibrates else fit_model
             model = fit(estimator, train, rng, labelled=False)
-        # On threads, any other forest would add up its votes in any order.
-        if is_threaded and type(estimator).__name__ != "QuickForestClassifier":
+        # On threads, scikit-learn's forests add up their votes in any order.
+        if is_threaded and not getattr(estimator, "votes_in_order", False):
             model.estimator.set_params(n_jobs=1)
         return model
 

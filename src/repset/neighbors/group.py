@@ -245,7 +245,7 @@ def verify(
         _measure(tree, points, queries, group, i, size)
         radius = member.radius
         # A heap takes rows soonest if they come in order.
-        first = rank_pairs(batch, size, collector.job == NEAREST)
+        first = rank_pairs(batch, size, collector.wanted * (collector.job == NEAREST))
         for place in range(first, first + size):
             pair = batch[np.uint64(place)]
             if pair.distance <= radius and pair.row != member.own:

@@ -150,10 +150,11 @@ def merge_sums(
 
 
 @instruction(numba.int64, inline=False)
-def rank_pairs(write: Writer, pairs: Any, size: Any, is_wanted: Any) -> Any:
-    """Copy the first (row, distance) `pairs` behind themselves, roughly by distance, if that pays.
+def rank_pairs(write: Writer, pairs: Any, size: Any, n_wanted: Any) -> Any:
+    """Copy the first (row, distance) `pairs` behind themselves, roughly by distance.
 
-    Return where the pairs to use start. Each finds its place by counting, without branches.
+    That pays if half or more are wanted. Return where the pairs to use start. Each finds its place
+    by counting, without branches.
     """
     build, lanes, kind = write.ir, ir.VectorType(INT32, LINE), ir.VectorType(ir.DoubleType(), 2)
     pairs, keys = build.bitcast(pairs.data, kind.as_pointer()), write.room(INT32, RANKED.stop)
@@ -174,8 +175,9 @@ def rank_pairs(write: Writer, pairs: Any, size: Any, is_wanted: Any) -> Any:
         total = write.call(f"llvm.vector.reduce.add.v{LINE}i32", INT32, build.load(counts))
         return build.zext(total, INT64)
 
-    pays = build.icmp_unsigned("<", build.sub(size, INT64(RANKED.start)), INT64(len(RANKED)))
-    with build.if_then(is_ranked := build.and_(is_wanted, pays)):
+    fits = build.icmp_unsigned("<", build.sub(size, INT64(RANKED.start)), INT64(len(RANKED)))
+    are_wanted = build.icmp_signed("<=", size, build.add(n_wanted, n_wanted))
+    with build.if_then(is_ranked := build.and_(fits, are_wanted)):
         with write.loop(size) as each:
             build.store(key_of(each.index), build.gep(keys, [each.index]))
         last = build.sub(build.add(size, size), INT64(1))

@@ -37,7 +37,8 @@ class Levels:
         self._bytes = np.r_[ranks % BYTE_VALUES, np.zeros(n_categories)].astype(np.uint8)
         # A missing value is this far from its column's commonest level, and from the next.
         first, second = (points.missing_mismatches[: len(ranks)][ranks == at] for at in (0, 1))
-        least = second if points.form == Form.SQUARES else second * second
+        # As a square it adds at least this, or nothing where it is left out.
+        least = {Form.SQUARES: second, Form.ABSOLUTE: second**2}.get(points.form, 0 * second)
         self._under = np.r_[np.zeros(len(ranks)), 1 - least[::-1]]
         self._over = np.r_[ranks >= BYTE_VALUES, first[::-1]]
         self._repeats = bool(ranks.max(initial=0) >= BYTE_VALUES)

@@ -139,8 +139,8 @@ class Sketcher:
         whole = _squares(centred)
         # Rows that float32 cannot hold, or that nothing bounds, survive every screen.
         unbounded = ~(whole < 1e30)
-        if points.has_nan or points.form == Form.MEAN_OF_KNOWN:
-            unbounded |= np.isnan(points.coordinates).any(axis=1) | (points.codes < 0).any(axis=1)
+        if points.has_nan:
+            unbounded |= np.isnan(points.coordinates).any(axis=1)
         centred[unbounded] = 0
         numbers = columns_of(centred, self._is_number)
         of_numbers = whole if numbers is centred else _squares(numbers)
@@ -190,6 +190,8 @@ class Sketcher:
         # Only other points can fall short of a whole sketch.
         is_inexact = sketch.is_whole & (under + over + points.spread > 0)
         terms["gap"][is_inexact | np.isinf(over)] = np.inf
+        if points.form == Form.MEAN_OF_KNOWN:  # a box would count the missing value
+            terms["box_margin"][under > 0] = np.inf
 
     def _vectors(self, points: Points) -> Floats:
         if not self._boxes_categories:

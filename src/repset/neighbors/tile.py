@@ -26,9 +26,9 @@ HAS_SHORT_SUMS = has_feature("avx2") and not HAS_VNNI
 # registers of AVX-512 or NEON. On AVX2, 12 of its 16 would spill, so they fill 8.
 HEIGHT, REGISTERS, REGISTER = (6, 4, 16) if HAS_VNNI else (1, 8, 8) if HAS_SHORT_SUMS else (6, 2, 8)
 LANES = REGISTER * REGISTERS
-# The most words in a run of levels, whose count of unequal ones must fit a byte, or of short sums.
-# All queries take one run before the next, so it stays in the fastest cache.
-RUN = 24
+# The most words in a run of short sums, and in one of levels, whose unequal ones are counted in a
+# byte. All queries take one run before the next, so it stays in the fastest cache.
+RUN, LEVEL_RUN = 24, 63
 
 # The largest size of a byte, or 0 for no bytes. One side of a product is unsigned, so the rows'
 # bytes are stored with this added. In a short sum, two such products must fit.
@@ -50,9 +50,12 @@ class Words:
 
 def runs_of(kind: int, n_numbers: int, n_levels: int) -> Ints:
     """Each run's kind, first word and end, for so many words of numbers and then of levels."""
-    size, n_words = RUN if HAS_SHORT_SUMS else max(n_numbers, 1), n_numbers + n_levels
-    runs = [(kind, at, min(at + size, n_numbers)) for at in range(0, n_numbers, size)]
-    runs += [(Words.LEVELS, at, min(at + RUN, n_words)) for at in range(n_numbers, n_words, RUN)]
+
+    def cut(kind: int, first: int, stop: int, size: int) -> list[tuple[int, int, int]]:
+        return [(kind, at, min(at + size, stop)) for at in range(first, stop, size)]
+
+    runs = cut(kind, 0, n_numbers, RUN if HAS_SHORT_SUMS else max(n_numbers, 1))
+    runs += cut(Words.LEVELS, n_numbers, n_numbers + n_levels, LEVEL_RUN)
     return np.array(runs or [(kind, 0, 0)], dtype=np.int64)
 
 
