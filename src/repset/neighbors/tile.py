@@ -72,6 +72,9 @@ def _add_byte_products(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
 
 def _take_off_matches(write: Writer, sums: Any, rows: Any, query: Any) -> Any:
     are_equal = write.ir.icmp_signed("==", *(write.ir.bitcast(w, BYTES) for w in (rows, query)))
+    if HAS_VNNI:  # one masked step, where LLVM would turn a plain subtraction into two
+        fewer = write.call("llvm.usub.sat.v64i8", BYTES, sums, BYTES([1] * BYTES.count))
+        return write.ir.select(are_equal, fewer, sums)
     return write.ir.add(sums, write.ir.sext(are_equal, BYTES))
 
 
