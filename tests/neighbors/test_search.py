@@ -25,6 +25,7 @@ from repset.neighbors import (
 from repset.neighbors import search as search_module
 from repset.neighbors.collectors import MAX_IN_ORDER
 from repset.neighbors.instructions import RANKED
+from repset.neighbors.sketch import TERMS
 from repset.neighbors.tree import build_tree
 from repset.runtime.compiling import has_feature
 from repset.runtime.progress import progress_display
@@ -300,11 +301,12 @@ def test_sketches_in_bytes_bound_every_distance_as_they_promise(far, monkeypatch
     X[1:9:2] *= far  # which the sample of every other row misses
     sketch = plain.search_of(X, scale=None).sketch
     short = sketch.words.view(np.int8 if sketch.n_byte_words else np.float32)[:500].astype(float)
-    square, gap = (sketch.terms[name][:500].astype(float) for name in ("square", "gap"))
+    square, gap, _, rounding = (sketch.terms[:500][name].astype(float) for name in TERMS.names)
+    blur = rounding + rounding[:, None]
     scores = square + square[:, None] - 2 * short @ short.T
     distances = sketch.zoom * cdist(X[:500], X[:500])
-    assert (np.sqrt(scores.clip(0)) - sketch.blur <= distances).all()
-    assert (np.sqrt(scores + gap + gap[:, None]) + sketch.blur >= distances).all()
+    assert (np.sqrt(scores.clip(0)) - blur <= distances).all()
+    assert (np.sqrt(scores + gap + gap[:, None]) + blur >= distances).all()
 
 
 @pytest.mark.parametrize("kind", ["normal", "clusters", "tied", "copies", "missing", "flags"])

@@ -47,7 +47,8 @@ def choose_axes(sample: Floats, is_number: Mask, n_rows: int) -> Axes:
         Axes(),
     )
     if is_number.any():
-        principal = principal_axes(numbers, allowed) if rotates else None
+        # Beside many levels, leaving out an axis saves little of a tile.
+        principal = principal_axes(numbers, allowed * is_number.mean()) if rotates else None
         axes = _in_floats_or_bytes(numbers, principal, between_neighbors)
     if rotates and not is_number.all():
         axes = axes._replace(boxed=principal_axes(sample, allowed)[:, :BOXED_AXES])

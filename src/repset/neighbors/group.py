@@ -44,6 +44,7 @@ MEMBER = np.dtype(
         ("bound", np.float64),  # rows whose score and gap add up to more are the less likely
         ("gap", np.float64),
         ("box_margin", np.float64),
+        ("blur", np.float64),
     ]
 )
 CANDIDATE = np.dtype([("slot", np.int32), ("score", np.float32), ("bound", np.float32)])
@@ -121,14 +122,14 @@ class Group(NamedTuple):
 
 
 @step
-def set_radius(group: Group, i: int, radius: float, zoom: float, blur: float) -> None:
+def set_radius(group: Group, i: int, radius: float, zoom: float) -> None:
     """Give a member a radius, and the limits beyond which a box or a row is surely outside it."""
     member, reach, ceiling, limit = group.members[i], -np.inf, -np.inf, -np.inf
     member.radius = radius
     if radius >= 0:
         radius *= zoom
         reach = radius * radius * BOX_ALLOWANCE + member.box_margin
-        ceiling = (radius + blur) * (radius + blur) * ALLOWANCE + 1e-37  # above an unknown floor
+        ceiling = (radius + member.blur) ** 2 * ALLOWANCE + 1e-37  # above an unknown floor
         limit = ceiling - group.squares[i]
     group.reaches[i], group.ceilings[i], group.limits[i] = reach, ceiling, limit
 
@@ -147,7 +148,7 @@ def narrow(gaps: Floats, leaf: int, sketch: Sketch, k: int, group: Group, hits: 
         # Merging a whole leaf at once may miss a bound, which costs little where few matter.
         part = -1 if k <= FEW or count_bits(lower) <= FEW else (1 << LINE) - 1
         while lower:
-            merge_sums(group.bounds, i, group.scores, gaps, leaf, lower & part)
+            merge_sums(group.bounds, i, group.scores, gaps, leaf, lower & part, k)
             lower &= ~part
             part <<= LINE
     while narrowed:
@@ -155,10 +156,10 @@ def narrow(gaps: Floats, leaf: int, sketch: Sketch, k: int, group: Group, hits: 
         narrowed &= narrowed - 1
         member = group.members[i]
         member.bound = group.bounds[i, k - 1]
-        upper = np.sqrt(member.bound + group.squares[i] + member.gap) + sketch.blur
+        upper = np.sqrt(member.bound + group.squares[i] + member.gap) + member.blur
         radius = upper * (ALLOWANCE / sketch.zoom)
         radius = radius if radius < member.radius else member.radius  # it may be NaN
-        set_radius(group, i, radius, sketch.zoom, sketch.blur)
+        set_radius(group, i, radius, sketch.zoom)
 
 
 @inlined_step
@@ -251,7 +252,7 @@ def verify(
             if pair.distance <= radius and pair.row != member.own:
                 after = take(collector, member.query, pair.row, pair.distance, radius)
                 radius = after if after < radius else radius
-        set_radius(group, i, radius, queries.sketch.zoom, queries.sketch.blur)
+        set_radius(group, i, radius, queries.sketch.zoom)
         if is_deciding:
             fewest = collector.wanted - collector.counts[member.query]
 
@@ -299,7 +300,7 @@ def _count_inside(
 ) -> int:
     """Count the rows that are surely inside a member's radius, and return those in doubt."""
     member = group.members[i]
-    radius = member.radius * sketch.zoom - sketch.blur
+    radius = member.radius * sketch.zoom - member.blur
     inner = np.float32(radius * abs(radius) * (1 / ALLOWANCE) - group.squares[i] - member.gap)
     inside: int = passed & sum_below(group.scores, i, gaps, leaf, inner)
     member.bound = (inner + group.limits[i] + member.gap) / 2
@@ -308,5 +309,5 @@ def _count_inside(
         for lane in range(LEAF):
             group.found_by[np.uint64(leaf * LEAF + lane)] += inside >> lane & 1
     if collector.counts[member.query] >= collector.wanted:
-        set_radius(group, i, DONE, sketch.zoom, sketch.blur)
+        set_radius(group, i, DONE, sketch.zoom)
     return passed ^ inside

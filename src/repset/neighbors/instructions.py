@@ -102,9 +102,12 @@ def reaching(
         write.update(found, build.or_, build.and_(build.shl(near, first), members))
 
     are_few = build.icmp_unsigned("<=", build.ctpop(members), INT64(MAX_ONE_BY_ONE))
+    are_narrow = build.icmp_unsigned("<=", low.shape[1], INT64(BOXED_AXES // 2))
     with build.if_else(are_few) as (with_few, with_many):
-        with with_few:
-            one_by_one(ir.VectorType(FLOAT, BOXED_AXES))
+        with with_few, build.if_else(are_narrow) as branches:
+            for branch, width in zip(branches, (BOXED_AXES // 2, BOXED_AXES), strict=True):
+                with branch:
+                    one_by_one(ir.VectorType(FLOAT, width))
         with with_many:
             for first in range(0, SET_SIZE, AT_ONCE):
                 side_by_side(ir.VectorType(FLOAT, AT_ONCE), INT64(first))
@@ -113,12 +116,12 @@ def reaching(
 
 @instruction(numba.void)
 def merge_sums(
-    write: Writer, lists: Any, line: Any, sets: Any, others: Any, other: Any, places: Any
+    write: Writer, lists: Any, line: Any, sets: Any, others: Any, other: Any, places: Any, k: Any
 ) -> Any:
     """Merge these `places` of `sets[line] + others[other]` into the ascending `lists[line]`.
 
-    The list's last numbers drop out. Of places a multiple of LINE apart, only the least counts.
-    It is Batcher's bitonic network, which has no branches.
+    Only the list's first k numbers matter. Of places a multiple of LINE apart, only the least
+    counts. It is Batcher's bitonic network, which has no branches.
     """
     build, lanes = write.ir, ir.VectorType(FLOAT, LINE)
     infinities = lanes([math.inf] * LINE)
@@ -132,6 +135,17 @@ def merge_sums(
             values = write.pick(*write.in_order(values, partners), chosen)
         return values
 
+    def merge(new: Any) -> None:
+        for run in 2, 4, 8:
+            new = sort_runs(new, run, False)
+        passing = write.variable(new)
+        start = build.bitcast(write.at(lists, line), lanes.as_pointer())
+        with write.loop(build.udiv(lists.shape[1], INT64(LINE))) as block:
+            old = write.load(lanes, place := build.gep(start, [block.index]))
+            least, greatest = write.in_order(old, sort_runs(build.load(passing), LINE, True))
+            write.store(sort_runs(least, LINE, False), place)
+            build.store(greatest, passing)
+
     bits, new = ir.VectorType(INT32, LINE)([1 << lane for lane in range(LINE)]), infinities
     for first in map(INT64, range(0, SET_SIZE, LINE)):
         terms = write.at(sets, line, first), write.at(others, other, first)
@@ -139,14 +153,12 @@ def merge_sums(
         chosen = write.broadcast(build.trunc(build.lshr(places, first), INT32), LINE)
         is_chosen = build.icmp_unsigned("!=", build.and_(chosen, bits), bits.type(None))
         new = write.least(build.select(is_chosen, sums, infinities), new)  # which skips NaN
-    for run in 2, 4, 8:
-        new = sort_runs(new, run, False)
-    passing, start = write.variable(new), build.bitcast(write.at(lists, line), lanes.as_pointer())
-    with write.loop(build.udiv(lists.shape[1], INT64(LINE))) as block:
-        old = write.load(lanes, place := build.gep(start, [block.index]))
-        least, greatest = write.in_order(old, sort_runs(build.load(passing), LINE, True))
-        write.store(sort_runs(least, LINE, False), place)
-        build.store(greatest, passing)
+    with build.if_else(build.icmp_signed("==", k, INT64(1))) as (for_one, for_more):
+        with for_one:
+            least = write.call(f"llvm.vector.reduce.fmin.v{LINE}f32", FLOAT, new, fastmath=["nnan"])
+            write.update(write.at(lists, line), write.least, least)
+        with for_more:
+            merge(new)
 
 
 @instruction(numba.int64, inline=False)

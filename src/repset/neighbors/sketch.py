@@ -26,7 +26,7 @@ MAX_WHOLE_COLUMNS = 2**13
 # How far, in bytes, sums in float32 may move a vector. Two rows' errors on one axis add up to less.
 MAX_SLIP = 0.5
 
-TERMS = np.dtype([(name, np.float32) for name in ("square", "gap", "box_margin")])
+TERMS = np.dtype([(name, np.float32) for name in ("square", "gap", "box_margin", "rounding")])
 
 
 class Sketch(NamedTuple):
@@ -34,8 +34,9 @@ class Sketch(NamedTuple):
 
     With s = score + q.square,
 
-        √s − blur  ≤  zoom × distance  ≤  √(s + q.gap + r.gap) + blur.
+        √s − blur  ≤  zoom × distance  ≤  √(s + q.gap + r.gap) + blur,
 
+    where the blur is q.rounding + r.rounding: how far rounding to bytes moved the two.
     The `terms` allow for every rounding in float32, for missing values and for the axes left out.
     A gap is infinite where nothing bounds a row's distances from above.
     """
@@ -52,8 +53,8 @@ class Sketch(NamedTuple):
     weight: float
     n_byte_words: int
     """The words that hold numbers in bytes."""
-    blur: float = 0.0
-    """The most that rounding to bytes changes a distance by."""
+    max_rounding: float = 0.0
+    """Among the space's own rows."""
     is_whole: bool = False
     """Whether s, to the nearest whole number, is the squared distance wherever gaps are finite."""
 
@@ -85,29 +86,28 @@ class Sketcher:
         self._zoom /= self._axes.byte or 1
         screened = self._axes.screened
         self._width = int(self._is_number.sum()) if screened is None else screened.shape[1]
-        self.own = self._sketch(points)
+        own = self._sketch(points)
+        self.own = own._replace(max_rounding=float(own.terms["rounding"].max(initial=0)))
 
     def sketch_others(self, points: Points) -> Sketch:
         """A sketch to compare with the space's `own`."""
-        sketch = self._sketch(points)
-        return sketch._replace(blur=(sketch.blur + self.own.blur) / 2)
+        return self._sketch(points)._replace(max_rounding=self.own.max_rounding)
 
     def _sketch(self, points: Points) -> Sketch:
         sketch, (screened, boxed, byte) = self._blank(points), self._axes
 
-        def fill(rows: slice) -> float:
+        def fill(rows: slice) -> None:
             block = points.take(rows)
             with np.errstate(over="ignore", invalid="ignore"):
-                rounding = self._fill_numbers(block, sketch, rows)
+                self._fill_numbers(block, sketch, rows)
                 if self._levels.n_columns:
                     self._fill_levels(block, sketch, rows)
-            return rounding
 
         size = max(256, BLOCK_CELLS // (len(self._centre) + points.codes.shape[1] + 1))
         uses_blas = screened is not None or boxed is not None or byte
         with one_blas_thread if uses_blas else nullcontext():
-            rounding = max(in_chunks(fill, points.n_rows, size, self._threads, "Sketching rows"))
-        return sketch._replace(blur=2 * rounding)
+            list(in_chunks(fill, points.n_rows, size, self._threads, "Sketching rows"))
+        return sketch
 
     def _blank(self, points: Points) -> Sketch:
         (_, boxed, byte), width, levels = self._axes, self._width, self._levels
@@ -131,8 +131,7 @@ class Sketcher:
             is_whole=not width and levels.are_exact and levels.n_columns <= MAX_WHOLE_COLUMNS,
         )
 
-    def _fill_numbers(self, points: Points, sketch: Sketch, rows: slice) -> float:
-        """Return the farthest that rounding to bytes moved a row."""
+    def _fill_numbers(self, points: Points, sketch: Sketch, rows: slice) -> None:
         (screened, boxed, byte), width, terms = self._axes, self._width, sketch.terms[rows]
         centred = self._vectors(points) - self._centre
         centred *= self._zoom
@@ -162,13 +161,13 @@ class Sketcher:
         error = n_steps * FLOAT32_ERROR * (of_numbers + spread) + 1e-30
         gap = 2 * (of_numbers * (1 + 3 * slip_rate) - squares + error)
         gap[~self._space.preserves(points) | unbounded] = np.inf
-        rounding = 0.0
+        terms["rounding"] = 0
         if byte:
             gap[clip(short)] = np.inf
             sketch.words.view(np.int8)[rows, :width] = rounded = np.rint(short)
             sketch.starts[rows], squares = starts_of(rounded), _squares(rounded)
             short -= rounded
-            rounding = float(np.sqrt(_squares(short).max(initial=0)) + slip)
+            terms["rounding"] = np.sqrt(_squares(short)) + slip
             # Sums of bytes are exact, until they become floats.
             error += (allowance := 16 * FLOAT32_ERROR * (2 * MAX_BYTE) ** 2 * width)
             gap += 2 * allowance
@@ -179,7 +178,6 @@ class Sketcher:
         # A box is tested on differences, so it suffers far less from a large vector than a product.
         box_margin = 1e-10 * whole - spread * (1 - 1e-6) + 1e-30
         terms["box_margin"] = np.where(unbounded, np.inf, box_margin)
-        return rounding
 
     def _fill_levels(self, points: Points, sketch: Sketch, rows: slice) -> None:
         cells = sketch.words.view(np.uint8)[rows, -4 * self._levels.n_words :]

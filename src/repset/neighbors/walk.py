@@ -91,6 +91,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
         terms = sketch.terms[row]
         member.query, member.listed, member.bound = first + i, 0, np.inf
         member.gap, member.box_margin = terms.gap, terms.box_margin
+        member.blur = terms.rounding + sketch.max_rounding
         member.own = member.own_slot = -1
         if queries.skip_self:
             member.own, member.own_slot = row, tree.slots[row]
@@ -99,7 +100,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
         if sketch.is_whole and job & COUNT and terms.gap < np.inf:
             radius = _between_whole_squares(radius)
         group.rows[i], group.squares[i] = row, terms.square
-        set_radius(group, i, radius, sketch.zoom, sketch.blur)
+        set_radius(group, i, radius, sketch.zoom)
         for axis in range(len(group.columns)):
             group.columns[axis, i] = sketch.vectors[row, axis]
         for place in range(group.bounds.shape[1]):
