@@ -217,7 +217,7 @@ def test_a_large_table_in_bytes_with_other_points(kind):
         X = X.add_prefix("x").join(X.iloc[:, :5].round().astype("category").add_prefix("c"))
     X = X.mask(rng.random(X.shape) < 0.003)
     search = plain.search_of(X, scale=None)
-    assert (search.sketch.n_byte_words > 0) == has_feature("avx2")
+    assert search.sketch.in_bytes == has_feature("avx2")
     matrix, among = pairwise(search.points), np.arange(1500)
     ordered = np.sort(matrix[1500:, among], axis=1)
     for of in np.arange(1500, 1600), search.points.take(slice(1500, None)):
@@ -235,7 +235,7 @@ def test_the_largest_products_in_bytes(width, monkeypatch):
     X = np.r_[signs, -signs] + rng.normal(size=(300, width)) / 100
     X[0] *= 3
     search = plain.search_of(X, scale=None)
-    assert (search.sketch.n_byte_words > 0) == has_feature("avx2")
+    assert search.sketch.in_bytes == has_feature("avx2")
     matrix = pairwise(search.points)
     np.fill_diagonal(matrix, np.inf)
     ordered = np.sort(matrix, axis=1)
@@ -300,7 +300,7 @@ def test_sketches_in_bytes_bound_every_distance_as_they_promise(far, monkeypatch
     X = rng.normal(size=(3000, 60)) * 0.9 ** np.arange(60)
     X[1:9:2] *= far  # which the sample of every other row misses
     sketch = plain.search_of(X, scale=None).sketch
-    short = sketch.words.view(np.int8 if sketch.n_byte_words else np.float32)[:500].astype(float)
+    short = sketch.words.view(np.int8 if sketch.in_bytes else np.float32)[:500].astype(float)
     square, gap, _, rounding = (sketch.terms[:500][name].astype(float) for name in TERMS.names)
     blur = rounding + rounding[:, None]
     scores = square + square[:, None] - 2 * short @ short.T

@@ -7,7 +7,7 @@ import numpy as np
 from joblib import parallel_config
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from repset.arrays import Floats, Ints
 from repset.classifiers.trees import TreeGrower
@@ -67,6 +67,7 @@ class _QuickForest(BaseEstimator):
 
     def _mean_vote(self, X: Any, plain: Callable[[Any], Any]) -> Any:
         """As the `plain` one, whose checks for each tree take longer than a fold's rows do."""
+        check_is_fitted(self)
         if self.n_outputs_ > 1 or not isinstance(X, np.ndarray):
             with parallel_config("sequential"):
                 return plain(X)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Mask
+from repset.arrays import Floats, Mask
 from repset.neighbors.instructions import BOXED_AXES
 from repset.neighbors.quantising import least_bytes
 from repset.neighbors.tile import MAX_BYTE
@@ -41,17 +41,14 @@ class Axes(NamedTuple):
 def choose_axes(sample: Floats, is_number: Mask, n_rows: int) -> Axes:
     between_neighbors, tenfold = _between_neighbors(sample, n_rows)
     allowed = MAX_DROPPED_SHARE * min(tenfold - 1, 1) * between_neighbors
-    rotates, numbers, axes = (
-        repays_rotating(len(is_number), n_rows),
-        columns_of(sample, is_number),
-        Axes(),
-    )
+    rotates = repays_rotating(len(is_number), n_rows)
+    numbers, axes = columns_of(sample, is_number), Axes()
     if is_number.any():
         # Beside many levels, leaving out an axis saves little of a tile.
-        principal = principal_axes(numbers, allowed * is_number.mean()) if rotates else None
+        principal = _principal_axes(numbers, allowed * is_number.mean()) if rotates else None
         axes = _in_floats_or_bytes(numbers, principal, between_neighbors)
     if rotates and not is_number.all():
-        axes = axes._replace(boxed=principal_axes(sample, allowed)[:, :BOXED_AXES])
+        axes = axes._replace(boxed=_principal_axes(sample, allowed)[:, :BOXED_AXES])
     return axes
 
 
@@ -95,7 +92,7 @@ def _between_neighbors(sample: Floats, n_rows: int) -> tuple[float, float]:
     return float(first * (first / tenth) ** np.log10(n_rows / len(sample))), tenth / first
 
 
-def principal_axes(sample: Array, allowed: float) -> Floats:
+def _principal_axes(sample: Floats, allowed: float) -> Floats:
     """Largest first, without the last ones, which add up to `allowed` to a squared distance."""
     centred = sample - sample.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(sample))

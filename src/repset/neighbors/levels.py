@@ -8,7 +8,9 @@ from repset.arrays import Array, Floats, Mask
 from repset.space import Form, Points, Space
 from repset.space.sums import columns_of
 
-BYTE_VALUES = 256
+# The byte of a missing value. The tree's copy of it is one less, so that it equals none.
+MISSING = 255
+LEVEL_BYTES = MISSING - 1
 GLANCED_ROWS = 32
 # Beside nothing but numbers, fewer flags are quicker as numbers too.
 MIN_FLAGS = 8
@@ -22,7 +24,7 @@ class Slack(NamedTuple):
 
 
 class Levels:
-    """A missing value passes for its column's commonest level. Past 256 levels, bytes repeat."""
+    """Gives a space's categories and flags their bytes. Levels past the commonest share them."""
 
     def __init__(self, space: Space) -> None:
         points, ranks = space.points, space.categories.ranks()
@@ -34,14 +36,16 @@ class Levels:
         self.flags, self.n_columns = flags, int(flags.sum()) + n_categories
         self.n_words = -(-self.n_columns // 4)
 
-        self._bytes = np.r_[ranks % BYTE_VALUES, np.zeros(n_categories)].astype(np.uint8)
-        # A missing value is this far from its column's commonest level, and from the next.
-        first, second = (points.missing_mismatches[: len(ranks)][ranks == at] for at in (0, 1))
-        # As a square it adds at least this, or nothing where it is left out.
-        least = {Form.SQUARES: second, Form.ABSOLUTE: second**2}.get(points.form, 0 * second)
-        self._under = np.r_[np.zeros(len(ranks)), 1 - least[::-1]]
-        self._over = np.r_[ranks >= BYTE_VALUES, first[::-1]]
-        self._repeats = bool(ranks.max(initial=0) >= BYTE_VALUES)
+        # A missing value is nearest to its column's commonest level, unless it is left out.
+        nearest = points.missing_mismatches[: len(ranks)][ranks == 0]
+        least_added = {Form.SQUARES: nearest, Form.ABSOLUTE: nearest**2}.get(
+            points.form, 0 * nearest
+        )
+        # Each table has an entry per code, and those of missing values count from its end.
+        self._bytes = np.append(ranks % LEVEL_BYTES, [MISSING] * n_categories).astype(np.uint8)
+        self._under = np.append(np.zeros(len(ranks)), 1 - least_added[::-1])
+        self._over = np.append(ranks >= LEVEL_BYTES, np.zeros(n_categories))
+        self._are_shared = bool(self._over.any())
         is_plain = self.n_columns and points.form == Form.SQUARES and not points.spread.any()
         # Whether the space's own rows add to a squared distance just their unequal bytes.
         self.are_exact = bool(is_plain) and not self._have_slack(points)
@@ -62,7 +66,7 @@ class Levels:
         return slack
 
     def _have_slack(self, points: Points) -> bool:
-        return self._repeats or bool(points.codes.min(initial=0) < 0)
+        return self._are_shared or bool(points.codes.min(initial=0) < 0)
 
 
 def _are_flags(values: Floats) -> Mask:

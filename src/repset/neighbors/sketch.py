@@ -8,7 +8,7 @@ import numpy as np
 from repset.arrays import Array, Floats, Ints
 from repset.neighbors.axes import Axes, choose_axes, repays_rotating
 from repset.neighbors.instructions import BOXED_AXES
-from repset.neighbors.levels import Levels
+from repset.neighbors.levels import MISSING, Levels
 from repset.neighbors.quantising import clip, starts_of
 from repset.neighbors.tile import MAX_BYTE, Words, runs_of
 from repset.runtime.threads import in_chunks, one_blas_thread
@@ -23,7 +23,7 @@ ROTATE_FROM_ROWS = 1024
 FLOAT32_ERROR = 2.0**-24
 # Up to here, the allowance for float32 in a count of unequal columns is under an eighth.
 MAX_WHOLE_COLUMNS = 2**13
-# How far, in bytes, sums in float32 may move a vector. Two rows' errors on one axis add up to less.
+# A slip is how far projecting in float32 moves a vector. This is in bytes.
 MAX_SLIP = 0.5
 
 TERMS = np.dtype([(name, np.float32) for name in ("square", "gap", "box_margin", "rounding")])
@@ -36,9 +36,9 @@ class Sketch(NamedTuple):
 
         √s − blur  ≤  zoom × distance  ≤  √(s + q.gap + r.gap) + blur,
 
-    where the blur is q.rounding + r.rounding: how far rounding to bytes moved the two.
-    The `terms` allow for every rounding in float32, for missing values and for the axes left out.
-    A gap is infinite where nothing bounds a row's distances from above.
+    where the blur is q.rounding + r.rounding: how far rounding to bytes moved the two. The other
+    `terms` allow for every rounding in float32, for missing values and for the axes left out. A gap
+    is infinite where nothing bounds a row's distances from above.
     """
 
     words: Ints
@@ -51,12 +51,21 @@ class Sketch(NamedTuple):
     terms: Array
     zoom: float
     weight: float
-    n_byte_words: int
-    """The words that hold numbers in bytes."""
+    n_number_words: int
+    in_bytes: bool
     max_rounding: float = 0.0
     """Among the space's own rows."""
     is_whole: bool = False
     """Whether s, to the nearest whole number, is the squared distance wherever gaps are finite."""
+
+    def for_leaves(self, rows: Ints) -> Ints:
+        """The words of these rows as a tile wants them on the side that is searched."""
+        words = self.words.take(rows, axis=0)
+        numbers, levels = np.split(words.view(np.uint8), [4 * self.n_number_words], axis=-1)
+        if self.in_bytes:
+            numbers += MAX_BYTE
+        np.minimum(levels, MISSING - 1, out=levels)
+        return words
 
 
 class Sketcher:
@@ -127,12 +136,12 @@ class Sketcher:
             np.empty(points.n_rows, dtype=TERMS),
             zoom=self._zoom * divisor,
             weight=self._zoom * self._zoom if levels.n_words else 0.0,
-            n_byte_words=n_numbers if byte else 0,
+            n_number_words=n_numbers,
+            in_bytes=byte > 0,
             is_whole=not width and levels.are_exact and levels.n_columns <= MAX_WHOLE_COLUMNS,
         )
 
     def _fill_numbers(self, points: Points, sketch: Sketch, rows: slice) -> None:
-        (screened, boxed, byte), width, terms = self._axes, self._width, sketch.terms[rows]
         centred = self._vectors(points) - self._centre
         centred *= self._zoom
         whole = _squares(centred)
@@ -140,47 +149,55 @@ class Sketcher:
         unbounded = ~(whole < 1e30)
         if points.has_nan:
             unbounded |= np.isnan(points.coordinates).any(axis=1)
-        centred[unbounded] = 0
+        centred[unbounded] = whole[unbounded] = 0
         numbers = columns_of(centred, self._is_number)
         of_numbers = whole if numbers is centred else _squares(numbers)
-
-        # Bytes are so coarse that float32 can work them out, unless a row lies far away.
-        slip_rate = (centred.shape[1] + 4) * FLOAT32_ERROR * np.sqrt(max(width, 4))
-        slip = slip_rate * np.sqrt(whole.max(initial=0))
-        if byte and slip < MAX_SLIP:
-            numbers = columns_of(centred := centred.astype(np.float32), self._is_number)
-        else:
-            slip_rate = slip = 0.0
-        short = numbers if screened is None else numbers @ screened.astype(numbers.dtype)
-        places = short[:, :BOXED_AXES] if boxed is None else centred @ boxed.astype(numbers.dtype)
-        sketch.vectors[rows, : places.shape[1]] = places
-        squares = _squares(short)
+        short, slip = self._project(centred, np.sqrt(whole), sketch.vectors[rows])
 
         spread = points.spread * self._zoom * self._zoom * (points.form == Form.SQUARES)
-        n_steps = 2 * (width + len(sketch.runs)) + 16
+        n_steps = 2 * (self._width + len(sketch.runs)) + 16
         error = n_steps * FLOAT32_ERROR * (of_numbers + spread) + 1e-30
-        gap = 2 * (of_numbers * (1 + 3 * slip_rate) - squares + error)
-        gap[~self._space.preserves(points) | unbounded] = np.inf
-        terms["rounding"] = 0
-        if byte:
-            gap[clip(short)] = np.inf
-            sketch.words.view(np.int8)[rows, :width] = rounded = np.rint(short)
+        squares = _squares(short)
+        # A slip changes a square by up to twice its product with the length, and by its own square.
+        left_out = of_numbers - squares + 3 * slip * np.sqrt(whole)
+        left_out[~self._space.preserves(points) | unbounded] = np.inf
+        terms = sketch.terms[rows]
+        if self._axes.byte:
+            left_out[clip(short)] = np.inf
+            sketch.words.view(np.int8)[rows, : self._width] = rounded = np.rint(short)
             sketch.starts[rows], squares = starts_of(rounded), _squares(rounded)
-            short -= rounded
-            terms["rounding"] = np.sqrt(_squares(short)) + slip
+            terms["rounding"] = np.sqrt(_squares(short - rounded)) + slip
             # Sums of bytes are exact, until they become floats.
-            error += (allowance := 16 * FLOAT32_ERROR * (2 * MAX_BYTE) ** 2 * width)
-            gap += 2 * allowance
+            error += 16 * FLOAT32_ERROR * (2 * MAX_BYTE) ** 2 * self._width
         else:
-            sketch.words.view(np.float32)[rows, :width] = short
+            sketch.words.view(np.float32)[rows, : self._width], terms["rounding"] = short, 0
         error[unbounded] = np.inf
-        terms["square"], terms["gap"] = squares + spread - error, gap
+        terms["square"], terms["gap"] = squares + spread - error, 2 * (left_out + error)
         # A box is tested on differences, so it suffers far less from a large vector than a product.
         box_margin = 1e-10 * whole - spread * (1 - 1e-6) + 1e-30
         terms["box_margin"] = np.where(unbounded, np.inf, box_margin)
 
+    def _project(self, centred: Floats, lengths: Floats, places: Floats) -> tuple[Floats, Floats]:
+        """Fill in the rows' `places` for the tree. Return their short vectors, and each one's slip.
+
+        Bytes are so coarse that float32 can work them out, unless a row lies far away.
+        """
+        screened, boxed, byte = self._axes
+        # The most that float32 can be off on one axis, and so on all. Counting four axes or more
+        # keeps the errors of two rows on one axis within MAX_SLIP, which is what boxes allow.
+        slip = (centred.shape[1] + 4) * FLOAT32_ERROR * lengths * np.sqrt(max(self._width, 4))
+        if byte and slip.max(initial=0) < MAX_SLIP:
+            centred = centred.astype(np.float32)
+        else:
+            slip[:] = 0
+        numbers = columns_of(centred, self._is_number)
+        short = numbers if screened is None else numbers @ screened.astype(centred.dtype)
+        on_axes = short[:, :BOXED_AXES] if boxed is None else centred @ boxed.astype(centred.dtype)
+        places[:, : on_axes.shape[1]] = on_axes
+        return short, slip
+
     def _fill_levels(self, points: Points, sketch: Sketch, rows: slice) -> None:
-        cells = sketch.words.view(np.uint8)[rows, -4 * self._levels.n_words :]
+        cells = sketch.words.view(np.uint8)[rows, 4 * sketch.n_number_words :]
         (under, over), terms = self._levels.write(points, cells), sketch.terms[rows]
         error = (len(sketch.runs) + 4) * FLOAT32_ERROR * self._levels.n_columns
         terms["square"] -= sketch.weight * (under + error)

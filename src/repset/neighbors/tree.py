@@ -9,7 +9,7 @@ import numpy as np
 from repset.arrays import Array, Floats, Ints
 from repset.neighbors.instructions import CACHE_LINE, SET_SIZE
 from repset.neighbors.sketch import MAX_SLIP, TERMS, Sketch
-from repset.neighbors.tile import LANES, MAX_BYTE
+from repset.neighbors.tile import LANES
 from repset.runtime.compiling import bare_kernel
 from repset.runtime.threads import in_chunks
 
@@ -148,9 +148,8 @@ def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     # The last row fills up the last leaf, which leaves its box as it is.
     padded = np.concatenate([rows, rows[-1:].repeat(-len(rows) % LEAF)]).reshape(-1, LEAF)
     leaves = slice(slots.start // LEAF, slots.start // LEAF + len(padded))
-    words = sketch.words.take(padded.reshape(-1, LEAF // LANES, LANES), axis=0)
-    words.view(np.uint8)[..., : 4 * sketch.n_byte_words] += MAX_BYTE
-    tree.panels[leaves] = words.swapaxes(2, 3)
+    panels = sketch.for_leaves(padded.reshape(-1, LEAF // LANES, LANES))
+    tree.panels[leaves] = panels.swapaxes(2, 3)
     # Unlike records, floats are taken without the GIL.
     terms = sketch.terms[:, None].view(np.float32).take(padded, axis=0).view(TERMS)[..., 0]
     tree.squares[leaves], tree.gaps[leaves] = terms["square"], terms["gap"]
@@ -160,5 +159,5 @@ def _fill_leaves(tree: KDTree, sketch: Sketch, slots: slice) -> None:
     tree.sizes[nodes] = np.minimum(len(rows) - LEAF * np.arange(len(padded)), LEAF)
     vectors = sketch.vectors.take(padded.T, axis=0)
     is_unbounded = np.isinf(terms["box_margin"]).any(axis=1, keepdims=True)
-    extent = np.where(is_unbounded, np.inf, MAX_SLIP if sketch.n_byte_words else 0)
+    extent = np.where(is_unbounded, np.inf, MAX_SLIP * sketch.in_bytes)  # see Sketcher._project
     tree.low[nodes], tree.high[nodes] = vectors.min(axis=0) - extent, vectors.max(axis=0) + extent
