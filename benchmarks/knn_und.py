@@ -43,7 +43,7 @@ def real(path, threads, categories):
     X = X.astype("category") if categories else X
     best_time = partial(timed, threads=threads, repeats=100, patience=3)
     fast = best_time(partial(ours.fit_resample, X, y))[0]
-    numbers = minmax_scale(pd.get_dummies(X).astype(float))
+    numbers = minmax_scale(pd.get_dummies(X).apply(pd.to_numeric).astype(float))
     peer = EditedNearestNeighbours(n_neighbors=ours.n_neighbors_, n_jobs=threads)
     slow = best_time(partial(peer.fit_resample, numbers, y))[0]
     return f"{path.stem}, {len(X):,} × {X.shape[1]}", ours.n_neighbors_, slow, fast

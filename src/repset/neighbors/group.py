@@ -129,7 +129,8 @@ def set_radius(group: Group, i: int, radius: float, zoom: float) -> None:
     if radius >= 0:
         radius *= zoom
         reach = radius * radius * BOX_ALLOWANCE + member.box_margin
-        ceiling = (radius + member.blur) ** 2 * ALLOWANCE + 1e-37  # above an unknown floor
+        radius += member.blur
+        ceiling = radius * radius * ALLOWANCE + 1e-37  # above an unknown floor
         limit = ceiling - group.squares[i]
     group.reaches[i], group.ceilings[i], group.limits[i] = reach, ceiling, limit
 

@@ -83,7 +83,7 @@ def _load(group: Group, tree: KDTree, queries: Queries, first: int, job: int) ->
     Return their set, and the leaf whose rows they are: -1 if none is, or there are no `floors`.
     """
     sketch, everyone = queries.sketch, 0
-    size, own_leaf = min(GROUP, len(queries.rows) - first), -1
+    size, own_leaf = np.minimum(GROUP, len(queries.rows) - first), -1
     if size == LEAF and len(queries.floors):
         own_leaf = tree.slots[queries.rows[first]] // LEAF
     for i in range(size):
