@@ -10,7 +10,7 @@ from repset.neighbors.axes import Axes, choose_axes, repays_rotating
 from repset.neighbors.instructions import BOXED_AXES
 from repset.neighbors.levels import MISSING, Levels
 from repset.neighbors.quantising import clip, starts_of
-from repset.neighbors.tile import MAX_BYTE, Words, runs_of
+from repset.neighbors.tile import MAX_BYTE, RunKind, runs_of
 from repset.runtime.threads import in_chunks, one_blas_thread
 from repset.space import Form, Points, Space
 from repset.space.sums import columns_of
@@ -120,7 +120,7 @@ class Sketcher:
 
     def _blank(self, points: Points) -> Sketch:
         (_, boxed, byte), width, levels = self._axes, self._width, self._levels
-        kind, n_numbers = (Words.BYTES, -(-width // 4)) if byte else (Words.FLOATS, width)
+        kind, n_numbers = (RunKind.BYTES, -(-width // 4)) if byte else (RunKind.FLOATS, width)
         runs = runs_of(kind, n_numbers, levels.n_words)
         words = np.zeros((points.n_rows, n_numbers + levels.n_words), dtype=np.int32)
         n_boxed = min(width, BOXED_AXES) if boxed is None else boxed.shape[1]
@@ -131,7 +131,9 @@ class Sketcher:
         return Sketch(
             words,
             runs,
-            np.empty((points.n_rows, np.count_nonzero(runs[:, 0] == Words.BYTES)), dtype=np.int32),
+            np.empty(
+                (points.n_rows, np.count_nonzero(runs[:, 0] == RunKind.BYTES)), dtype=np.int32
+            ),
             vectors,
             np.empty(points.n_rows, dtype=TERMS),
             zoom=self._zoom * divisor,

@@ -40,7 +40,7 @@ BYTE_SUMS = HALVES if HAS_SHORT_SUMS else WORDS
 EACH_BYTE = 0x01010101
 
 
-class Words:
+class RunKind:
     """What the words of a run hold."""
 
     FLOATS: Final = 0
@@ -55,7 +55,7 @@ def runs_of(kind: int, n_numbers: int, n_levels: int) -> Ints:
         return [(kind, at, min(at + size, stop)) for at in range(first, stop, size)]
 
     runs = cut(kind, 0, n_numbers, RUN if HAS_SHORT_SUMS else max(n_numbers, 1))
-    runs += cut(Words.LEVELS, n_numbers, n_numbers + n_levels, LEVEL_RUN)
+    runs += cut(RunKind.LEVELS, n_numbers, n_numbers + n_levels, LEVEL_RUN)
     return np.array(runs or [(kind, 0, 0)], dtype=np.int64)
 
 
@@ -151,10 +151,13 @@ def screen(
         def all_unequal(_: Any) -> Any:
             return build.mul(build.trunc(build.sub(run.stop, run.first), INT32), INT32(EACH_BYTE))
 
-        with build.if_else(holds(run, Words.LEVELS)) as (with_levels, with_numbers):
+        with build.if_else(holds(run, RunKind.LEVELS)) as (with_levels, with_numbers):
             with with_levels:
                 add_up(BYTES, _take_off_matches, all_unequal)
-            with with_numbers, build.if_else(holds(run, Words.BYTES)) as (with_bytes, with_floats):
+            with (
+                with_numbers,
+                build.if_else(holds(run, RunKind.BYTES)) as (with_bytes, with_floats),
+            ):
                 with with_bytes:
                     if MAX_BYTE:
                         add_up(BYTE_SUMS, _add_byte_products, offset)
@@ -165,7 +168,7 @@ def screen(
     def score(query: Any, lane: Any, run: _Run, dots: list[Any]) -> None:
         own, is_first = write.at(scores, query, lane), build.icmp_signed("==", run.first, INT64(0))
         terms = registers(FLOATS, build.select(is_first, write.at(squares, leaf, lane), own))
-        factor = build.select(holds(run, Words.LEVELS), build.fptrunc(weight, FLOAT), FLOAT(-2))
+        factor = build.select(holds(run, RunKind.LEVELS), build.fptrunc(weight, FLOAT), FLOAT(-2))
         found, factor = [], write.broadcast(factor, REGISTER)
         for dot, term, place in zip(dots, terms, registers(FLOATS, own), strict=True):
             found.append(write.add_product(write.load(FLOATS, term), dot, factor))
