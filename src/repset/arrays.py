@@ -17,7 +17,7 @@ BLOCK_CELLS = 1 << 16
 
 
 def blocks(length: int, size: int = BLOCK) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, length, size))
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 
 def row_blocks(matrix: Array) -> Iterator[slice]:

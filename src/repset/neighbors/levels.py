@@ -14,6 +14,8 @@ LEVEL_BYTES = MISSING - 1
 GLANCED_ROWS = 32
 # Beside nothing but numbers, fewer flags are quicker as numbers too.
 MIN_FLAGS = 8
+# Up to here, the allowance for float32 in a count of unequal columns is under an eighth.
+MAX_WHOLE_COLUMNS = 2**13
 
 
 class Slack(NamedTuple):
@@ -27,7 +29,7 @@ class Levels:
     """Gives a space's categories and flags their bytes. Levels past the commonest share them."""
 
     def __init__(self, space: Space) -> None:
-        points, ranks = space.points, space.categories.ranks()
+        points, ranks = space.points, space.categories.ranks
         flags: Mask = np.all(_are_flags(points.coordinates[:GLANCED_ROWS]), axis=0)
         flags[flags] = _are_flags(columns_of(points.coordinates, flags)).all(axis=0)
         n_categories = points.codes.shape[1]
@@ -46,9 +48,12 @@ class Levels:
         self._under = np.append(np.zeros(len(ranks)), 1 - least_added[::-1])
         self._over = np.append(ranks >= LEVEL_BYTES, np.zeros(n_categories))
         self._are_shared = bool(self._over.any())
-        is_plain = self.n_columns and points.form == Form.SQUARES and not points.spread.any()
-        # Whether the space's own rows add to a squared distance just their unequal bytes.
-        self.are_exact = bool(is_plain) and not self._have_slack(points)
+        # Whether the squared distance between the space's own rows is just their unequal bytes.
+        self.are_whole = (
+            0 < self.n_columns == points.n_columns <= MAX_WHOLE_COLUMNS
+            and points.form == Form.SQUARES
+            and not (points.spread.any() or self._have_slack(points))
+        )
 
     def write(self, points: Points, cells: Array) -> Slack:
         """Give each row its bytes, in `cells`."""

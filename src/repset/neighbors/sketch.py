@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Ints
+from repset.arrays import BLOCK_CELLS, Array, Floats, Ints
 from repset.neighbors.axes import Axes, choose_axes, repays_rotating
 from repset.neighbors.instructions import BOXED_AXES
 from repset.neighbors.levels import MISSING, Levels
@@ -17,12 +17,9 @@ from repset.space.sums import columns_of
 
 AXES_PER_CATEGORY = 8
 SAMPLE_ROWS = 2048
-BLOCK_CELLS = 1 << 17
 # Fewer rows do not repay the choosing of axes.
 ROTATE_FROM_ROWS = 1024
 FLOAT32_ERROR = 2.0**-24
-# Up to here, the allowance for float32 in a count of unequal columns is under an eighth.
-MAX_WHOLE_COLUMNS = 2**13
 # A slip is how far projecting in float32 moves a vector. This is in bytes.
 MAX_SLIP = 0.5
 
@@ -51,12 +48,18 @@ class Sketch(NamedTuple):
     terms: Array
     zoom: float
     weight: float
-    n_number_words: int
-    in_bytes: bool
     max_rounding: float = 0.0
     """Among the space's own rows."""
     is_whole: bool = False
     """Whether s, to the nearest whole number, is the squared distance wherever gaps are finite."""
+
+    @property
+    def in_bytes(self) -> bool:
+        return bool(self.runs[0, 0] == RunKind.BYTES)
+
+    @property
+    def n_number_words(self) -> int:
+        return int(self.runs[self.runs[:, 0] != RunKind.LEVELS, 2].max(initial=0))
 
     def for_leaves(self, rows: Ints) -> Ints:
         """The words of these rows as a tile wants them on the side that is searched."""
@@ -112,7 +115,7 @@ class Sketcher:
                 if self._levels.n_columns:
                     self._fill_levels(block, sketch, rows)
 
-        size = max(256, BLOCK_CELLS // (len(self._centre) + points.codes.shape[1] + 1))
+        size = max(256, 2 * BLOCK_CELLS // (len(self._centre) + points.codes.shape[1] + 1))
         uses_blas = screened is not None or boxed is not None or byte
         with one_blas_thread if uses_blas else nullcontext():
             list(in_chunks(fill, points.n_rows, size, self._threads, "Sketching rows"))
@@ -138,9 +141,7 @@ class Sketcher:
             np.empty(points.n_rows, dtype=TERMS),
             zoom=self._zoom * divisor,
             weight=self._zoom * self._zoom if levels.n_words else 0.0,
-            n_number_words=n_numbers,
-            in_bytes=byte > 0,
-            is_whole=not width and levels.are_exact and levels.n_columns <= MAX_WHOLE_COLUMNS,
+            is_whole=levels.are_whole,
         )
 
     def _fill_numbers(self, points: Points, sketch: Sketch, rows: slice) -> None:
@@ -152,16 +153,16 @@ class Sketcher:
         if points.has_nan:
             unbounded |= np.isnan(points.coordinates).any(axis=1)
         centred[unbounded] = whole[unbounded] = 0
-        numbers = columns_of(centred, self._is_number)
-        of_numbers = whole if numbers is centred else _squares(numbers)
-        short, slip = self._project(centred, np.sqrt(whole), sketch.vectors[rows])
+        lengths = np.sqrt(whole)
+        of_numbers = whole if self._is_number.all() else _squares(centred[:, self._is_number])
+        short, slip = self._project(centred, lengths, sketch.vectors[rows])
 
         spread = points.spread * self._zoom * self._zoom * (points.form == Form.SQUARES)
         n_steps = 2 * (self._width + len(sketch.runs)) + 16
         error = n_steps * FLOAT32_ERROR * (of_numbers + spread) + 1e-30
         squares = _squares(short)
         # A slip changes a square by up to twice its product with the length, and by its own square.
-        left_out = of_numbers - squares + 3 * slip * np.sqrt(whole)
+        left_out = of_numbers - squares + 3 * slip * lengths
         left_out[~self._space.preserves(points) | unbounded] = np.inf
         terms = sketch.terms[rows]
         if self._axes.byte:

@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from repset.arrays import Ints
+from repset.arrays import Ints, blocks
 from repset.neighbors.instructions import SET_SIZE
 from repset.neighbors.writer import FLOAT, INT32, INT64, Writer, instruction
 from repset.runtime.compiling import has_feature
@@ -50,12 +50,10 @@ class RunKind:
 
 def runs_of(kind: int, n_numbers: int, n_levels: int) -> Ints:
     """Each run's kind, first word and end, for so many words of numbers and then of levels."""
-
-    def cut(kind: int, first: int, stop: int, size: int) -> list[tuple[int, int, int]]:
-        return [(kind, at, min(at + size, stop)) for at in range(first, stop, size)]
-
-    runs = cut(kind, 0, n_numbers, RUN if HAS_SHORT_SUMS else max(n_numbers, 1))
-    runs += cut(RunKind.LEVELS, n_numbers, n_numbers + n_levels, LEVEL_RUN)
+    numbers = blocks(n_numbers, RUN if HAS_SHORT_SUMS else max(n_numbers, 1))
+    runs = [(kind, run.start, run.stop) for run in numbers]
+    for run in blocks(n_levels, LEVEL_RUN):
+        runs.append((RunKind.LEVELS, n_numbers + run.start, n_numbers + run.stop))
     return np.array(runs or [(kind, 0, 0)], dtype=np.int64)
 
 

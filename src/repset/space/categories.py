@@ -1,5 +1,7 @@
 """Category columns as codes, so that their cost does not grow with their levels."""
 
+from functools import cached_property
+
 import numpy as np
 
 from repset.arrays import Floats, Ints
@@ -11,31 +13,40 @@ class Categories:
 
     Each column has one code more than it has levels, for any level not seen in fitting. A missing
     value in column j has the code -1 - j, which indexes a table from its end.
+
+    Args:
+        aggregate: Measures a larger table, to take the shares from.
+
+    Attributes:
+        own_codes: The `values`, encoded.
     """
 
-    def __init__(self, values: Floats, aggregate: Aggregate) -> None:
+    def __init__(self, values: Floats, aggregate: Aggregate | None = None) -> None:
         self._unseen = np.fmax.reduce(values, axis=0, initial=-1).astype(np.int32) + 1
         self._first = np.cumsum(self._unseen + 1) - self._unseen - 1
-        counts = np.split(aggregate(self._count, sum), self._first[1:]) if len(self._first) else []
-        self._shares = [levels / levels.sum() for levels in counts]
+        self._column_of = np.arange(len(self._first)).repeat(self._unseen + 1)
+        self.own_codes = self.encode(values)
+        if aggregate and len(self._first):
+            counts = aggregate(lambda part: self._count(self.encode(part)), sum)
+        else:
+            counts = self._count(self.own_codes)
+        self._shares = counts / np.bincount(self._column_of, counts)[self._column_of]
         self._tables: dict[tuple[int, bool], tuple[Floats, Ints, Ints, Ints]] = {}
 
-    def _count(self, values: Floats) -> Ints:
-        n_missing, n_codes = len(self._first), int(np.sum(self._unseen + 1))
-        codes = self.encode(values).ravel() + np.intp(n_missing)
-        return np.bincount(codes, minlength=n_missing + n_codes)[n_missing:]
+    def _count(self, codes: Ints) -> Ints:
+        known = codes[codes >= 0] if codes.min(initial=0) < 0 else codes.ravel()
+        return np.bincount(known, minlength=len(self._column_of))
 
     def encode(self, values: Floats) -> Ints:
         codes = np.minimum(values, self._unseen, dtype=np.float64)
         codes += self._first
-        np.copyto(codes, -1 - np.arange(len(self._first)), where=np.isnan(codes))
+        np.fmax(codes, -1 - np.arange(len(self._first)), out=codes)  # which replaces only NaN
         return codes.astype(np.int32, order="C")
 
     def expected_mismatches(self) -> Floats:
         """Per code, the chance that it differs from a missing value, drawn from the known ones."""
-        both_missing = [shares @ shares for shares in reversed(self._shares)]
-        matches: Floats = np.concatenate([*self._shares, both_missing])
-        return 1 - matches
+        both_missing = np.bincount(self._column_of, self._shares**2)
+        return 1 - np.append(self._shares, both_missing[::-1])
 
     def one_hot(self, codes: Ints, max_axes: int, lower_bound: bool) -> Floats:
         """Per column, vectors that are 1 apart where levels differ. A missing value is their mean.
@@ -53,20 +64,19 @@ class Categories:
         """The number of axes of `one_hot`."""
         return int(np.minimum(self._unseen, max_axes).sum())
 
+    @cached_property
     def ranks(self) -> Ints:
         """Per code of a level, its place in its column from the commonest."""
-        firsts = self._first.repeat(self._unseen + 1)
-        order = np.lexsort((-np.concatenate([[], *self._shares]), firsts))
-        return np.argsort(order) - firsts
+        order = np.lexsort((-self._shares, self._column_of))
+        return np.argsort(order) - self._first[self._column_of]
 
     def _table(self, max_axes: int, lower_bound: bool) -> tuple[Floats, Ints, Ints, Ints]:
         """All vectors end to end, where each code's starts, and each axis's column and place."""
         blocks, starts, missing, size = [], [], [], 0
-        all_ranks = self.ranks()
-        for first, shares in zip(self._first, self._shares, strict=True):
-            width = min(len(shares) - 1, max_axes)
-            ranks = all_ranks[first : first + len(shares)]
-            if lower_bound or width == len(shares) - 1:
+        for first, n_levels in zip(self._first.tolist(), self._unseen.tolist(), strict=True):
+            width, codes = min(n_levels, max_axes), slice(first, first + n_levels + 1)
+            shares, ranks = self._shares[codes], self.ranks[codes]
+            if lower_bound or width == n_levels:
                 directions, ranks = np.eye(width), ranks % width
             else:
                 signs = np.random.default_rng(0).choice([-1, 1], (len(shares) - width, width))

@@ -72,7 +72,7 @@ class Space:
         whole = aggregate or (lambda measure, _: measure(values))
         self._sort_columns(table)
         levels = partial(columns_of, chosen=self._levels)
-        self.categories = Categories(levels(values), through(whole, levels))
+        self.categories = Categories(levels(values), aggregate and through(aggregate, levels))
         self._missing_mismatches = self.categories.expected_mismatches()
         self._missing_costs: Floats = np.ones(np.count_nonzero(self._numbers))
 
@@ -187,7 +187,7 @@ class Space:
             self._complete = scaled
         if self.metric == "mahalanobis":
             self._fit_mahalanobis(scaled)
-        self.points = self._points(ordinary, scaled, has_nan)
+        self.points = self._points(scaled, self.categories.own_codes, has_nan)
         if self._has_markers:
             low = np.fmin.reduce(self.points.coordinates, axis=0)
             high = np.fmax.reduce(self.points.coordinates, axis=0)
@@ -226,10 +226,11 @@ class Space:
 
     def _encode(self, values: Floats) -> Points:
         scaled = self._scale(values).copy()  # the caller may go on to change `values`
-        return self._points(values, scaled, _has_nan(scaled))
+        codes = self.categories.encode(columns_of(values, self._levels))
+        return self._points(scaled, codes, _has_nan(scaled))
 
-    def _points(self, values: Floats, coordinates: Floats, has_nan: bool) -> Points:
-        spread: Floats = np.zeros(len(values))
+    def _points(self, coordinates: Floats, codes: Ints, has_nan: bool) -> Points:
+        spread: Floats = np.zeros(len(codes))
         # einsum, unlike BLAS, treats every row alike, so that equal rows stay equal.
         if has_nan and self.metric not in OWN_SCALE:
             missing, (mean, spreads) = np.isnan(coordinates), self._moments
@@ -242,7 +243,7 @@ class Space:
             coordinates, spread = _on_unit_sphere(coordinates, spread)
         return Points(
             np.ascontiguousarray(coordinates),
-            self.categories.encode(columns_of(values, self._levels)),
+            codes,
             spread,
             self._missing_costs,
             self._missing_mismatches,
