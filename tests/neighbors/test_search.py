@@ -292,6 +292,33 @@ def test_levels_that_are_many_or_missing_beside_numbers(metric, n_numbers, unit)
         np.testing.assert_array_equal(search.count_closer(ordered[:, place]), closer)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+@pytest.mark.parametrize("missing", ["own", "others"])
+@pytest.mark.parametrize(("n_levels", "n_numbers"), [(8, 2), (8, 40), (600, 0), (600, 2)])
+def test_leaves_that_levels_rule_out_alone(metric, missing, n_levels, n_numbers):
+    rng = np.random.default_rng(0)
+    levels = rng.geometric(0.7, size=(150, n_levels)).astype(float)[rng.integers(150, size=1200)]
+    levels[rng.random(levels.shape) < 0.02] = 1
+    holed = slice(0, 1100, 9) if missing == "own" else slice(1100, None)
+    levels[holed, :3] = np.nan
+    numbers = pd.DataFrame(rng.normal(size=(1200, n_numbers)) / 20).add_prefix("x")
+    table = read_table(pd.DataFrame(levels).add_prefix("c").astype("category").join(numbers))
+    space = Space(table.take(np.arange(1100)), metric, scale=None)
+    search, others = Search(space), space.encode(table.values[1100:])
+    for of, matrix in (None, pairwise(space.points)), (others, pairwise(others, space.points)):
+        ordered = np.sort(matrix, axis=1)[:, of is None :]
+        np.testing.assert_array_equal(search.nearest(4, of).distances, ordered[:, :4])
+        closer = (ordered < ordered[:, [6]]).sum(axis=1)
+        np.testing.assert_array_equal(search.count_closer(ordered[:, 6], of), closer)
+
+
+def test_a_row_with_a_missing_level_can_be_at_no_distance():
+    X = pd.DataFrame({"level": ["a", None, "b", "b"], "x": [0.5, 0.5, 0.6, 0.7]})
+    search = plain.search_of(X, metric="gower")
+    (pairs,) = search.pairs_within(0.0, search.points_of(np.array([0])), np.array([1]))
+    assert pairs.rows.tolist() == [1]
+
+
 @pytest.mark.parametrize("far", [1, 1e3, 1e6])
 def test_sketches_in_bytes_bound_every_distance_as_they_promise(far, monkeypatch):
     for name, value in (BYTES | {"axes.MAX_PROJECTED_RATIO": 2}).items():

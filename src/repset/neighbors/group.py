@@ -79,7 +79,7 @@ class Group(NamedTuple):
     """The members' vectors transposed, to test a box against all at once."""
     squares: Floats
     reaches: Floats
-    """How far away, squared, a box may be."""
+    """How far away, squared, a box or the levels of a row may be."""
     ceilings: Floats
     """How far away, squared, a row's sketch may be."""
     limits: Floats
@@ -103,7 +103,7 @@ class Group(NamedTuple):
         both_ways = collector.job == COUNT and len(collector.finders) > 0
         room = 4 * min(collector.wanted, MAX_BOUNDS) + 6 * LEAF
         squares, reaches, ceilings, limits = aligned((4, GROUP + LINE), np.float32)
-        limits[GROUP] = -np.inf  # of the spare query that pads a tile
+        reaches[GROUP] = limits[GROUP] = -np.inf  # of the spare query that pads a tile
         return cls(
             np.zeros(GROUP, dtype=MEMBER),
             np.zeros(GROUP + 1, dtype=np.int64),

@@ -39,7 +39,7 @@ class Sketch(NamedTuple):
     """
 
     words: Ints
-    """Each row's numbers, in floats or bytes, and then its levels, as 32-bit words."""
+    """Each row's levels and then its numbers, in floats or bytes, as 32-bit words."""
     runs: Ints
     starts: Ints
     """For bytes, what each of a query's sums starts at, to cancel the offset of the rows."""
@@ -48,6 +48,8 @@ class Sketch(NamedTuple):
     terms: Array
     zoom: float
     weight: float
+    slack: float = 0.0
+    """The most by which weight × unequal levels overstates what a pair's levels add."""
     max_rounding: float = 0.0
     """Among the space's own rows."""
     is_whole: bool = False
@@ -55,16 +57,19 @@ class Sketch(NamedTuple):
 
     @property
     def in_bytes(self) -> bool:
-        return bool(self.runs[0, 0] == RunKind.BYTES)
+        return bool(self.runs[-1, 0] == RunKind.BYTES)
 
     @property
-    def n_number_words(self) -> int:
-        return int(self.runs[self.runs[:, 0] != RunKind.LEVELS, 2].max(initial=0))
+    def n_level_words(self) -> int:
+        return int(self.runs[self.runs[:, 0] == RunKind.LEVELS, 2].max(initial=0))
+
+    def parts(self, words: Ints) -> list[Array]:
+        """The levels and the numbers in these words, as bytes."""
+        return np.split(words.view(np.uint8), [4 * self.n_level_words], axis=-1)
 
     def for_leaves(self, rows: Ints) -> Ints:
         """The words of these rows as a tile wants them on the side that is searched."""
-        words = self.words.take(rows, axis=0)
-        numbers, levels = np.split(words.view(np.uint8), [4 * self.n_number_words], axis=-1)
+        levels, numbers = self.parts(words := self.words.take(rows, axis=0))
         if self.in_bytes:
             numbers += MAX_BYTE
         np.minimum(levels, MISSING - 1, out=levels)
@@ -99,32 +104,37 @@ class Sketcher:
         screened = self._axes.screened
         self._width = int(self._is_number.sum()) if screened is None else screened.shape[1]
         own = self._sketch(points)
-        self.own = own._replace(max_rounding=float(own.terms["rounding"].max(initial=0)))
+        self._own_slack = own.slack
+        self._max_rounding = float(own.terms["rounding"].max(initial=0))
+        self.own = self._against_own(own)
 
     def sketch_others(self, points: Points) -> Sketch:
         """A sketch to compare with the space's `own`."""
-        return self._sketch(points)._replace(max_rounding=self.own.max_rounding)
+        return self._against_own(self._sketch(points))
+
+    def _against_own(self, sketch: Sketch) -> Sketch:
+        slack = sketch.slack + self._own_slack
+        return sketch._replace(slack=slack, max_rounding=self._max_rounding)
 
     def _sketch(self, points: Points) -> Sketch:
         sketch, (screened, boxed, byte) = self._blank(points), self._axes
 
-        def fill(rows: slice) -> None:
+        def fill(rows: slice) -> float:
             block = points.take(rows)
             with np.errstate(over="ignore", invalid="ignore"):
                 self._fill_numbers(block, sketch, rows)
-                if self._levels.n_columns:
-                    self._fill_levels(block, sketch, rows)
+                return self._fill_levels(block, sketch, rows) if self._levels.n_columns else 0.0
 
         size = max(256, 2 * BLOCK_CELLS // (len(self._centre) + points.codes.shape[1] + 1))
         uses_blas = screened is not None or boxed is not None or byte
         with one_blas_thread if uses_blas else nullcontext():
-            list(in_chunks(fill, points.n_rows, size, self._threads, "Sketching rows"))
-        return sketch
+            slacks = list(in_chunks(fill, points.n_rows, size, self._threads, "Sketching rows"))
+        return sketch._replace(slack=max(slacks, default=0.0))
 
     def _blank(self, points: Points) -> Sketch:
         (_, boxed, byte), width, levels = self._axes, self._width, self._levels
         kind, n_numbers = (RunKind.BYTES, -(-width // 4)) if byte else (RunKind.FLOATS, width)
-        runs = runs_of(kind, n_numbers, levels.n_words)
+        runs = runs_of(kind, levels.n_words, n_numbers)
         words = np.zeros((points.n_rows, n_numbers + levels.n_words), dtype=np.int32)
         n_boxed = min(width, BOXED_AXES) if boxed is None else boxed.shape[1]
         vectors: Array = np.zeros((points.n_rows, max(n_boxed, 1)), dtype=np.float32)
@@ -164,16 +174,16 @@ class Sketcher:
         # A slip changes a square by up to twice its product with the length, and by its own square.
         left_out = of_numbers - squares + 3 * slip * lengths
         left_out[~self._space.preserves(points) | unbounded] = np.inf
-        terms = sketch.terms[rows]
+        terms, cells = sketch.terms[rows], sketch.parts(sketch.words[rows])[1]
         if self._axes.byte:
             left_out[clip(short)] = np.inf
-            sketch.words.view(np.int8)[rows, : self._width] = rounded = np.rint(short)
+            cells.view(np.int8)[:, : self._width] = rounded = np.rint(short)
             sketch.starts[rows], squares = starts_of(rounded), _squares(rounded)
             terms["rounding"] = np.sqrt(_squares(short - rounded)) + slip
             # Sums of bytes are exact, until they become floats.
             error += 16 * FLOAT32_ERROR * (2 * MAX_BYTE) ** 2 * self._width
         else:
-            sketch.words.view(np.float32)[rows, : self._width], terms["rounding"] = short, 0
+            cells.view(np.float32)[:], terms["rounding"] = short, 0
         error[unbounded] = np.inf
         terms["square"], terms["gap"] = squares + spread - error, 2 * (left_out + error)
         # A box is tested on differences, so it suffers far less from a large vector than a product.
@@ -199,8 +209,9 @@ class Sketcher:
         places[:, : on_axes.shape[1]] = on_axes
         return short, slip
 
-    def _fill_levels(self, points: Points, sketch: Sketch, rows: slice) -> None:
-        cells = sketch.words.view(np.uint8)[rows, 4 * sketch.n_number_words :]
+    def _fill_levels(self, points: Points, sketch: Sketch, rows: slice) -> float:
+        """Return the most that any of these rows adds to the `slack` of a pair."""
+        cells = sketch.parts(sketch.words[rows])[0]
         (under, over), terms = self._levels.write(points, cells), sketch.terms[rows]
         error = (len(sketch.runs) + 4) * FLOAT32_ERROR * self._levels.n_columns
         terms["square"] -= sketch.weight * (under + error)
@@ -210,6 +221,7 @@ class Sketcher:
         terms["gap"][is_inexact | np.isinf(over)] = np.inf
         if points.form == Form.MEAN_OF_KNOWN:  # a box would count the missing value
             terms["box_margin"][under > 0] = np.inf
+        return float(sketch.weight * (under.max(initial=0) + error))
 
     def _vectors(self, points: Points) -> Floats:
         if not self._boxes_categories:

@@ -1,7 +1,8 @@
 """The innermost loop: queries against the rows of a leaf, held in vector registers.
 
-A sketch is a list of 32-bit words. Each holds one float or, on a processor that can multiply them
-four at a time, four bytes. After the numbers come the levels of categories, four to a word.
+A sketch is a list of 32-bit words. First come the levels of categories, four to a word, as they
+often rule out a leaf alone. Each later word holds one float or, on a processor that can multiply
+them four at a time, four bytes.
 """
 
 from collections.abc import Callable
@@ -48,12 +49,11 @@ class RunKind:
     LEVELS: Final = 2
 
 
-def runs_of(kind: int, n_numbers: int, n_levels: int) -> Ints:
-    """Each run's kind, first word and end, for so many words of numbers and then of levels."""
-    numbers = blocks(n_numbers, RUN if HAS_SHORT_SUMS else max(n_numbers, 1))
-    runs = [(kind, run.start, run.stop) for run in numbers]
-    for run in blocks(n_levels, LEVEL_RUN):
-        runs.append((RunKind.LEVELS, n_numbers + run.start, n_numbers + run.stop))
+def runs_of(kind: int, n_levels: int, n_numbers: int) -> Ints:
+    """Each run's kind, first word and end, for so many words of levels and then of numbers."""
+    runs = [(RunKind.LEVELS, run.start, run.stop) for run in blocks(n_levels, LEVEL_RUN)]
+    for run in blocks(n_numbers, RUN if HAS_SHORT_SUMS else max(n_numbers, 1)):
+        runs.append((kind, n_levels + run.start, n_levels + run.stop))
     return np.array(runs or [(kind, 0, 0)], dtype=np.int64)
 
 
@@ -87,7 +87,7 @@ def _total(write: Writer, sums: Any) -> Any:
 
 
 class _Run(NamedTuple):
-    number: Any
+    from_end: Any
     kind: Any
     first: Any
     stop: Any
@@ -103,9 +103,12 @@ def screen(
     runs: Any,
     starts: Any,
     weight: Any,
+    slack: Any,
     rows: Any,
     limits: Any,
+    reaches: Any,
     active: Any,
+    in_full: Any,
     scores: Any,
 ) -> Any:
     """Score a leaf for the `active` queries, and return those with a score under their limit.
@@ -113,9 +116,15 @@ def screen(
     Query i has the sketch q = `words[rows[i]]`. Each row r of the leaf is a column of a panel, and
     gets in `scores[i]` its entry of `squares`, less 2 q·r, plus a `weight` for each unequal level.
     Query 64 is a spare that pads a tile.
+
+    Unless it is to be scored `in_full`, a query leaves off where its levels rule out every row.
+    While numbers are to come, that is where they alone exceed its reach by the `slack`.
     """
     build = write.ir
-    waiting, hits = write.variable(active), write.variable(INT64(0))
+    left, waiting, hits, in_reach = (write.variable(active) for _ in range(4))
+    last_kind = build.load(write.at(runs, build.sub(runs.shape[0], INT64(1))))
+    has_numbers = build.icmp_signed("!=", last_kind, INT64(RunKind.LEVELS))
+    weight, slack = (build.fptrunc(number, FLOAT) for number in (weight, slack))
 
     def registers(kind: Any, start: Any) -> list[Any]:
         first = build.bitcast(start, kind.as_pointer())
@@ -144,7 +153,7 @@ def screen(
                 build.store(_total(write, build.load(total)), dot)
 
         def offset(row: Any) -> Any:
-            return build.load(write.at(starts, row, run.number))
+            return build.load(write.at(starts, row, build.add(starts.shape[1], run.from_end)))
 
         def all_unequal(_: Any) -> Any:
             return build.mul(build.trunc(build.sub(run.stop, run.first), INT32), INT32(EACH_BYTE))
@@ -152,6 +161,9 @@ def screen(
         with build.if_else(holds(run, RunKind.LEVELS)) as (with_levels, with_numbers):
             with with_levels:
                 add_up(BYTES, _take_off_matches, all_unequal)
+                with build.if_then(has_numbers):
+                    for query, counts in zip(queries, dots, strict=True):
+                        note_reach(query, reduce(write.least, map(build.load, counts)))
             with (
                 with_numbers,
                 build.if_else(holds(run, RunKind.BYTES)) as (with_bytes, with_floats),
@@ -166,22 +178,29 @@ def screen(
     def score(query: Any, lane: Any, run: _Run, dots: list[Any]) -> None:
         own, is_first = write.at(scores, query, lane), build.icmp_signed("==", run.first, INT64(0))
         terms = registers(FLOATS, build.select(is_first, write.at(squares, leaf, lane), own))
-        factor = build.select(holds(run, RunKind.LEVELS), build.fptrunc(weight, FLOAT), FLOAT(-2))
+        factor = build.select(holds(run, RunKind.LEVELS), weight, FLOAT(-2))
         found, factor = [], write.broadcast(factor, REGISTER)
         for dot, term, place in zip(dots, terms, registers(FLOATS, own), strict=True):
             found.append(write.add_product(write.load(FLOATS, term), dot, factor))
             write.store(found[-1], place)
-        under = write.below(reduce(write.least, found), build.load(write.at(limits, query)))
-        hit = build.zext(build.icmp_unsigned("!=", under, INT64(0)), INT64)
-        write.update(hits, build.or_, build.shl(hit, build.urem(query, INT64(SET_SIZE))))
+        note_under(hits, query, reduce(write.least, found), build.load(write.at(limits, query)))
 
-    # One or two queries left over go singly.
-    tall = build.udiv(build.add(build.ctpop(active), INT64(HEIGHT - 3)), INT64(HEIGHT))
+    def note_reach(query: Any, n_unequal: Any) -> None:
+        reach = build.fadd(build.load(write.at(reaches, query)), slack)
+        note_under(in_reach, query, build.fmul(n_unequal, write.broadcast(weight, REGISTER)), reach)
+
+    def note_under(noted: Any, query: Any, least: Any, limit: Any) -> None:
+        hit = build.zext(build.icmp_unsigned("!=", write.below(least, limit), INT64(0)), INT64)
+        write.update(noted, build.or_, build.shl(hit, build.urem(query, INT64(SET_SIZE))))
+
     with write.loop(runs.shape[0]) as each:
         fields = (build.load(write.at(runs, each.index, INT64(field))) for field in range(3))
-        run = _Run(each.index, *fields)
-        build.store(active, waiting)
-        build.store(INT64(0), hits)
+        run = _Run(build.sub(each.index, runs.shape[0]), *fields)
+        build.store(active := build.load(left), waiting)
+        for noted in hits, in_reach:
+            build.store(INT64(0), noted)
+        # One or two queries left over go singly.
+        tall = build.udiv(build.add(build.ctpop(active), INT64(HEIGHT - 3)), INT64(HEIGHT))
         for height in sorted({HEIGHT, 1}, reverse=True):
             with write.loop(tall if height > 1 else build.ctpop(build.load(waiting))):
                 queries = [write.pop_bit(waiting) for _ in range(height)]
@@ -189,4 +208,7 @@ def screen(
                     found = products(queries, panel.index, run)
                     for query, dots in zip(queries, found, strict=True):
                         score(query, build.mul(panel.index, INT64(LANES)), run, dots)
+        may_leave = build.and_(holds(run, RunKind.LEVELS), build.not_(in_full))
+        staying = build.load(build.select(has_numbers, in_reach, hits))
+        build.store(build.select(may_leave, staying, active), left)
     return build.load(hits)

@@ -150,9 +150,12 @@ def _screen(
         sketch.runs,
         sketch.starts,
         sketch.weight,
+        sketch.slack,
         group.rows,
         group.limits,
+        group.reaches,
         active,
+        is_for_both,
         group.scores,
     )
     if is_for_both:

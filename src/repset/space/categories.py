@@ -46,7 +46,8 @@ class Categories:
     def expected_mismatches(self) -> Floats:
         """Per code, the chance that it differs from a missing value, drawn from the known ones."""
         both_missing = np.bincount(self._column_of, self._shares**2)
-        return 1 - np.append(self._shares, both_missing[::-1])
+        matches: Floats = np.append(self._shares, both_missing[::-1])
+        return 1 - matches
 
     def one_hot(self, codes: Ints, max_axes: int, lower_bound: bool) -> Floats:
         """Per column, vectors that are 1 apart where levels differ. A missing value is their mean.
