@@ -10,6 +10,7 @@ import plain
 from repset import InputError
 from repset.neighbors import pairwise
 from repset.space import Space
+from repset.space.points import joined_points
 from repset.tables import ReadOptions, read_table
 
 X = np.random.default_rng(0).lognormal(size=(30, 4)) * [1, 10, 1e4, 1e-3]
@@ -100,3 +101,11 @@ def test_no_two_of_many_levels_get_the_same_vector():
     between = cdist(vectors, vectors)[np.triu_indices(300, 1)]
     assert vectors.shape[1] == 64
     assert 0.6 < between.min() < between.max() < 1.3
+
+
+def test_points_joined_from_parts_keep_their_distances():
+    values = np.random.default_rng(0).normal(size=(20, 3))
+    values[15:, 0] = np.nan
+    space = Space(read_table(values))
+    joined = joined_points([space.encode(values[:10]), space.encode(values[10:])])
+    np.testing.assert_array_equal(pairwise(joined), pairwise(space.points))

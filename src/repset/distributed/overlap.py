@@ -13,7 +13,7 @@ import numpy as np
 from repset.arrays import Array, Floats, Ints, Mask
 from repset.balancing.knn_und import Overlap, inside
 from repset.counting import copy_numbers
-from repset.distributed.regions import Box, Regions, joined_points
+from repset.distributed.regions import Box, Regions
 from repset.distributed.rows import PartitionedRows
 from repset.distributed.tasks import (
     Task,
@@ -28,7 +28,7 @@ from repset.distributed.tasks import (
 from repset.neighbors import Search
 from repset.neighbors.votes import pile_voters
 from repset.space import Points, Space
-from repset.space.points import first_copies
+from repset.space.points import first_copies, joined_points
 
 BLOCK_CELLS = 4_000_000
 """The most numbers in a block of the minority, a batch of queries, or a list of distances."""

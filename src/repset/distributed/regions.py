@@ -4,7 +4,6 @@ Most of a row's neighbours are then in its own region, and a search can skip the
 radius does not reach. How the points are divided changes the time taken, and never a result.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from repset.arrays import Floats, Ints, Mask
 from repset.distributed.rows import PartitionedRows
 from repset.distributed.tasks import Piece, Task, each, fetch, keep, pieces, shared, shuffle, task
 from repset.space import Form, Points
+from repset.space.points import joined_points
 
 SAMPLED_PER_REGION = 200
 ROUNDING = 1e-9
@@ -77,14 +77,6 @@ class Regions:
     def marks(self, masks: list[Task]) -> list[Task]:
         """A mask of each region's rows, as `Partitions.marks`."""
         return self._partitions.marks(self._partitions.regrouped(each(_listed, self._ids, masks)))
-
-
-def joined_points(parts: Sequence[Points]) -> Points:
-    return parts[0]._replace(
-        coordinates=np.concatenate([part.coordinates for part in parts]),
-        codes=np.concatenate([part.codes for part in parts]),
-        spread=np.concatenate([part.spread for part in parts]),
-    )
 
 
 def _vectors(points: Points) -> Floats:

@@ -22,6 +22,10 @@ class Nearest(NamedTuple):
     rows: Ints
     distances: Floats
 
+    @classmethod
+    def empty(cls, k: int, within: Floats) -> "Nearest":
+        return cls(np.full((len(within), k), -1), within.repeat(k).reshape(len(within), k))
+
 
 @step
 def push(heaps: Nearest, query: int, row: int, distance: float, n_empty: int) -> float:
@@ -41,18 +45,21 @@ def push(heaps: Nearest, query: int, row: int, distance: float, n_empty: int) ->
 
 @bare_kernel
 def sort_heaps(heaps: Nearest, places: Ints, found: Nearest) -> None:
-    """Sort each heap into its place in `found`, which takes the first entry and the last ones."""
+    """Copy each heap, sorted, to its place in `found`, which takes the first and the last ones."""
     skipped = heaps.rows.shape[1] - found.rows.shape[1]
     for query in range(len(places)):
         rows, distances, place = heaps.rows[query], heaps.distances[query], places[query]
         coming = places[np.minimum(query + LOOK_AHEAD, len(places) - 1)]
         prefetch(found.rows, coming)
         prefetch(found.distances, coming)
-        sort_heap(rows, distances)
+        is_in_order = len(rows) <= MAX_IN_ORDER  # and so only has to be read from its end
+        if not is_in_order:
+            sort_heap(rows, distances)
         for column in range(found.rows.shape[1]):
-            entry = column + skipped * (column > 0)
+            rank = column + skipped * (column > 0)
+            entry = len(rows) - 1 - rank if is_in_order else rank
             found.rows[place, column] = rows[entry]
-            found.distances[place, column] = distances[entry]
+            found.distances[place, column] = distances[entry] if rows[entry] >= 0 else np.inf
 
 
 @step
@@ -108,8 +115,7 @@ class Collector(NamedTuple):
 
     @classmethod
     def nearest(cls, k: int, within: Floats) -> "Collector":
-        heaps = Nearest(np.full((len(within), k), -1), within.repeat(k).reshape(-1, k))
-        return cls(NEAREST, int(k), heaps, _zeros(len(within)), _zeros(0))
+        return cls(NEAREST, int(k), Nearest.empty(k, within), _zeros(len(within)), _zeros(0))
 
     @classmethod
     def counting(cls, job: int, n_queries: int, cap: int, n_rows: int = 0) -> "Collector":

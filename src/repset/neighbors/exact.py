@@ -54,7 +54,9 @@ def distance(these: Points, i: int, those: Points, j: int) -> float:
 
     if form == MEAN_OF_KNOWN:
         return rounded((numbers + categories) / known if known else 1.0)
-    total = numbers + categories + (these.spread[i] + those.spread[j])
+    total = numbers + categories
+    if these.has_spread or those.has_spread:
+        total += these.spread[i] + those.spread[j]
     return rounded(np.sqrt(total) if form == SQUARES else total)
 
 

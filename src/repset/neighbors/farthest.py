@@ -21,12 +21,13 @@ def farthest(search: Search, k: int, of: Among = None, among: Among = None) -> N
     """The k farthest rows, farthest first. Where rows run out: -1 and minus infinity."""
     of = search.positions(of)
     among, outer, radii = _outside_in(search, search.without_spare_copies(among, k + 1))
-    found = Nearest(np.full((len(of), k), -1), np.full((len(of), k), np.inf))
+    found = Nearest(np.empty((len(of), k), np.int64), np.empty((len(of), k)))
 
     def find(span: slice) -> None:
-        heaps = Nearest(found.rows[span], found.distances[span])
+        places = np.arange(span.start, span.stop)
+        heaps = Nearest.empty(k, np.full(len(places), np.inf))
         _scan(search.points, of[span], outer, among, radii, heaps)
-        sort_heaps(heaps, np.arange(len(heaps.rows)), heaps)
+        sort_heaps(heaps, places, found)
 
     size = 1 + CHUNK_PAIRS // (1 + len(among))
     list(in_chunks(find, len(of), size, search.threads, "Finding the farthest rows"))

@@ -281,7 +281,8 @@ def _measure(
 def prefetch_point(points: Points, row: int) -> None:
     prefetch(points.coordinates, row)
     prefetch(points.codes, row)
-    prefetch(points.spread, row)
+    if points.has_spread:
+        prefetch(points.spread, row)
 
 
 @step

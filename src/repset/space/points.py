@@ -1,5 +1,6 @@
 """Rows as the neighbour engine sees them."""
 
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -33,6 +34,8 @@ class Points(NamedTuple):
     """Per code, the difference from a missing value."""
     form: int
     has_nan: bool
+    has_spread: bool = True
+    """False if every spread is 0, which saves a search from fetching them."""
 
     @property
     def n_rows(self) -> int:
@@ -46,6 +49,15 @@ class Points(NamedTuple):
         return self._replace(
             coordinates=self.coordinates[rows], codes=self.codes[rows], spread=self.spread[rows]
         )
+
+
+def joined_points(parts: Sequence[Points]) -> Points:
+    return parts[0]._replace(
+        coordinates=np.concatenate([part.coordinates for part in parts]),
+        codes=np.concatenate([part.codes for part in parts]),
+        spread=np.concatenate([part.spread for part in parts]),
+        has_spread=any(part.has_spread for part in parts),
+    )
 
 
 def first_copies(points: Points) -> Ints | None:

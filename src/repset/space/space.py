@@ -249,6 +249,7 @@ class Space:
             self._missing_mismatches,
             FORMS.get(self.metric, Form.SQUARES),
             has_nan,
+            has_spread=bool(spread.any()),
         )
 
 
