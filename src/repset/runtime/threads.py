@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 import joblib
 from threadpoolctl import ThreadpoolController
 
+from repset.arrays import blocks
 from repset.errors import InputError
 from repset.runtime.progress import progress
 
@@ -72,11 +73,11 @@ def in_chunks(
     if total <= size:
         yield task(slice(0, total))
         return
-    chunks = (slice(start, min(start + size, total)) for start in range(0, total, size))
+    chunks = blocks(total, size)
     results = _on_threads(task, chunks, threads) if threads > 1 else (task(c) for c in chunks)
     with progress(label, total) as advance, closing(results):
-        for start, result in zip(range(0, total, size), results, strict=True):
-            advance(min(size, total - start))
+        for chunk, result in zip(blocks(total, size), results, strict=True):
+            advance(chunk.stop - chunk.start)
             yield result
 
 
