@@ -22,7 +22,7 @@ from repset.tables.kinds import (
 )
 from repset.tables.naming import find_name
 from repset.tables.opening import open_container
-from repset.tables.reading import may_be_text, read_cells
+from repset.tables.reading import cells_at, may_be_text, read_cells
 from repset.tables.roles import (
     Overrides,
     Profile,
@@ -56,8 +56,9 @@ def stack(tables: Sequence[Any], names: Sequence[str], options: ReadOptions) -> 
     columns = {at: unread(headings[at], at, overrides) for at in overrides.roles.keys() - wanted}
     values, profiles, inferred = {}, {}, [list[InferredColumn](), list[InferredColumn]()]
     for at in wanted:
+        kind = overrides.kinds.get(at)
         one, other = (
-            read_cells(each, place, headings[at], at, overrides.kinds.get(at))
+            read_cells(headings[at], at, cells_at(each, place, kind), kind)
             for each, place in zip(containers, positions[at], strict=True)
         )
         if Kind.VECTOR not in (one.column.kind, other.column.kind):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from repset.options import AS_FOUND, ReadOptions
+from repset.tables.cells import Cells
 from repset.tables.containers import Container
 from repset.tables.kinds import (
     InferredColumn,
@@ -55,13 +56,14 @@ def _read(
 ) -> Table:
     """Read the columns at these positions, and keep the other known ones as they are."""
     columns = {column.position: column for column in known}
-    inferred, values, profiles = [], {}, {}
+    cells, values, profiles, names, kinds = {}, {}, {}, container.labels, overrides.kinds
     for at in positions:
-        name = container.labels[at]
         if overrides.may_be_feature(at):
-            inferred.append(read_cells(container, at, name, at, overrides.kinds.get(at)))
+            cells[at] = cells_at(container, at, kinds.get(at))
         else:
-            columns[at] = unread(name, at, overrides)
+            columns[at] = unread(names[at], at, overrides)
+    # Taking all columns through one step, and then the next, keeps that step's code in the cache.
+    inferred = [read_cells(names[at], at, cells[at], kinds.get(at)) for at in cells]
     options = with_shown_conventions(options, inferred)
     for each in inferred:
         at = each.column.position
@@ -79,17 +81,19 @@ def _read(
     return Table.read(container, schema, values)
 
 
-def read_cells(
-    container: Container, at: int, name: str, position: int, wanted: Kind | None
-) -> InferredColumn:
-    """`infer_column` for a container's column `at`, which may also hold vectors."""
-    may_be_vector = wanted is not Kind.CATEGORY
-    if may_be_vector and (vectors := container.vectors(at)):
-        style = TypedNumbers(vectors.type.value_type)
+def cells_at(container: Container, at: int, wanted: Kind | None) -> Cells:
+    """A column's cells. They are nested only if they are vectors."""
+    return (wanted is not Kind.CATEGORY and container.vectors(at)) or container.cells(at)
+
+
+def read_cells(name: str, position: int, cells: Cells, wanted: Kind | None) -> InferredColumn:
+    """`infer_column` for what `cells_at` gives, which may also be vectors, typed or written."""
+    if pa.types.is_nested(cells.type):
+        vectors, style = cells, TypedNumbers(cells.type.value_type)
+    elif wanted is not Kind.CATEGORY and (vectors := written_vectors(cells)):
+        style = None
     else:
-        cells, style = container.cells(at), None
-        if not may_be_vector or not (vectors := written_vectors(cells)):
-            return infer_column(name, position, cells, wanted)
+        return infer_column(name, position, cells, wanted)
     values = vector_values(vectors)
     column = Column(name, position, Kind.VECTOR, format=style, width=values.shape[1])
     return InferredColumn.certain(column, vectors, values)
