@@ -65,15 +65,9 @@ def sort_heaps(heaps: Nearest, places: Ints, found: Nearest) -> None:
 @step
 def sort_heap(rows: Ints, distances: Floats) -> None:
     """Turn a heap into a list, nearest first. Empty places get an infinite distance."""
-    is_in_order = len(rows) <= MAX_IN_ORDER  # and so only has to be reversed
     for last in range(len(rows) - 1, -1, -1):
-        first = np.minimum(len(rows) - 1 - last, last) if is_in_order else 0
-        row, distance = rows[last], distances[last]
-        top, top_distance = rows[first], distances[first]
-        if is_in_order:
-            rows[first], distances[first] = row, distance
-        else:
-            _sink(rows, distances, last, row, distance)
+        top, top_distance = rows[0], distances[0]
+        _sink(rows, distances, last, rows[last], distances[last])
         rows[last], distances[last] = top, top_distance if top >= 0 else np.inf
 
 
