@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import binding
 from numba.core import codegen, compiler, event
+from numba.core.typed_passes import IRLegalization
 from numba.core.types import unliteral
 from numba.extending import typeof_impl
 
@@ -48,6 +49,13 @@ class _QuickCompiler(compiler.Compiler):
         self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
+
+    def define_pipelines(self) -> list[Any]:
+        """Without the pass that marks where each variable dies, so as to release it."""
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] is not IRLegalization]
+        pipeline.finalize()
+        return [pipeline]
 
 
 _BARE = {"_nrt": False, "no_cfunc_wrapper": True, "pipeline_class": _QuickCompiler}
