@@ -1,3 +1,4 @@
+import itertools
 import os
 from pathlib import Path
 
@@ -6,6 +7,15 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True)
+def repeatable_draws(monkeypatch):
+    """Without a seed, each generator still differs from the last, but not from run to run."""
+    seeds, seeded = itertools.count(), np.random.default_rng
+    monkeypatch.setattr(
+        np.random, "default_rng", lambda seed=None: seeded(next(seeds) if seed is None else seed)
+    )
 
 
 @pytest.fixture(scope="session")
