@@ -22,7 +22,7 @@ from repset.tables.kinds import (
 )
 from repset.tables.naming import find_name
 from repset.tables.opening import open_container
-from repset.tables.reading import cells_at, may_be_text, read_cells
+from repset.tables.reading import OpenColumn, may_be_text
 from repset.tables.roles import (
     Overrides,
     Profile,
@@ -56,9 +56,8 @@ def stack(tables: Sequence[Any], names: Sequence[str], options: ReadOptions) -> 
     columns = {at: unread(headings[at], at, overrides) for at in overrides.roles.keys() - wanted}
     values, profiles, inferred = {}, {}, [list[InferredColumn](), list[InferredColumn]()]
     for at in wanted:
-        kind = overrides.kinds.get(at)
         one, other = (
-            read_cells(headings[at], at, cells_at(each, place, kind), kind)
+            OpenColumn.of(each, place, overrides.kinds.get(at)).infer(headings[at], at)
             for each, place in zip(containers, positions[at], strict=True)
         )
         if Kind.VECTOR not in (one.column.kind, other.column.kind):

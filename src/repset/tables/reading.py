@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -56,14 +56,14 @@ def _read(
 ) -> Table:
     """Read the columns at these positions, and keep the other known ones as they are."""
     columns = {column.position: column for column in known}
-    cells, values, profiles, names, kinds = {}, {}, {}, container.labels, overrides.kinds
+    opened, values, profiles, names = {}, {}, {}, container.labels
     for at in positions:
         if overrides.may_be_feature(at):
-            cells[at] = cells_at(container, at, kinds.get(at))
+            opened[at] = OpenColumn.of(container, at, overrides.kinds.get(at))
         else:
             columns[at] = unread(names[at], at, overrides)
     # Taking all columns through one step, and then the next, keeps that step's code in the cache.
-    inferred = [read_cells(names[at], at, cells[at], kinds.get(at)) for at in cells]
+    inferred = [each.infer(names[at], at) for at, each in opened.items()]
     options = with_shown_conventions(options, inferred)
     for each in inferred:
         at = each.column.position
@@ -81,22 +81,28 @@ def _read(
     return Table.read(container, schema, values)
 
 
-def cells_at(container: Container, at: int, wanted: Kind | None) -> Cells:
-    """A column's cells. They are nested only if they are vectors."""
-    return (wanted is not Kind.CATEGORY and container.vectors(at)) or container.cells(at)
+class OpenColumn(NamedTuple):
+    """A column's cells, which are nested only if they are vectors, and any kind it was given."""
 
+    cells: Cells
+    wanted: Kind | None
+    style: TypedNumbers | None = None  # of vectors that were not written as text
 
-def read_cells(name: str, position: int, cells: Cells, wanted: Kind | None) -> InferredColumn:
-    """`infer_column` for what `cells_at` gives, which may also be vectors, typed or written."""
-    if pa.types.is_nested(cells.type):
-        vectors, style = cells, TypedNumbers(cells.type.value_type)
-    elif wanted is not Kind.CATEGORY and (vectors := written_vectors(cells)):
-        style = None
-    else:
-        return infer_column(name, position, cells, wanted)
-    values = vector_values(vectors)
-    column = Column(name, position, Kind.VECTOR, format=style, width=values.shape[1])
-    return InferredColumn.certain(column, vectors, values)
+    @classmethod
+    def of(cls, container: Container, at: int, wanted: Kind | None) -> Self:
+        if wanted is Kind.CATEGORY:
+            return cls(container.cells(at), wanted)
+        if vectors := container.vectors(at):
+            return cls(vectors, wanted, TypedNumbers(vectors.type.value_type))
+        cells = container.cells(at)
+        return cls(written_vectors(cells) or cells, wanted)
+
+    def infer(self, name: str, position: int) -> InferredColumn:
+        if not pa.types.is_nested(self.cells.type):
+            return infer_column(name, position, self.cells, self.wanted)
+        values = vector_values(self.cells)
+        column = Column(name, position, Kind.VECTOR, format=self.style, width=values.shape[1])
+        return InferredColumn.certain(column, self.cells, values)
 
 
 def may_be_text(inferred: InferredColumn, overrides: Overrides) -> bool:
