@@ -109,3 +109,15 @@ def test_points_joined_from_parts_keep_their_distances():
     space = Space(read_table(values))
     joined = joined_points([space.encode(values[:10]), space.encode(values[10:])])
     np.testing.assert_array_equal(pairwise(joined), pairwise(space.points))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "gower"])
+def test_a_space_fitted_through_an_aggregate_is_that_of_the_whole_table(metric):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=30), "z": rng.random(30), "level": [*"abbcc", None] * 5})
+    table = read_table(X)
+    parts = np.array_split(table.values, 3)
+    space = Space(table, metric, aggregate=lambda measure, merge: merge([*map(measure, parts)]))
+    assert {len(array) for array in space.points[:3]} == {space.points.n_rows}
+    expected = pairwise(Space(table, metric).points)
+    np.testing.assert_array_equal(pairwise(space.points_of(table)), expected)

@@ -68,7 +68,8 @@ class Space:
 
         self._texts = Texts(table)
         table = self._texts.table(table)
-        values = table.values
+        # With `aggregate`, two more rows will stand for the limits of the ordinary values.
+        values = np.vstack([table.values[:2], table.values]) if aggregate else table.values
         whole = aggregate or (lambda measure, _: measure(values))
         self._sort_columns(table)
         levels = partial(columns_of, chosen=self._levels)
@@ -79,7 +80,6 @@ class Space:
         self._fit_bulk(table, whole, shows_all=aggregate is None)
         ordinary = self._without_markers(values)
         if aggregate:  # `table` may show only the markers, not the limits of the rest
-            ordinary = np.vstack([ordinary[:2], ordinary])
             ordinary[:2, self._numbers] = self._bulk.low, self._bulk.high
         self._fit_scaling(table, columns_of(ordinary, self._numbers))
         if metric in OWN_SCALE:
