@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from repset.arrays import Array, Floats, Ints
+from repset.arrays import Array, Floats, Ints, blocks
 from repset.classifiers.cart import Limits, Scratch, TreeRows, grow_nodes
 from repset.parameters import draw_seed
 from repset.runtime.threads import in_chunks, thread_count
@@ -127,9 +127,9 @@ class TreeGrower:
 def _ranks(matrix: Array) -> Array:
     """Columns × rows: each value's rank among the distinct ones of its column, with NaN last."""
     ranks, width = np.zeros(matrix.shape[::-1], np.int32), CELLS_AT_ONCE // len(matrix) + 1
-    for start in range(0, len(ranks), width):
-        columns = np.fmin(matrix[:, start : start + width].T, np.inf, order="C")
+    for span in blocks(len(ranks), width):
+        columns = np.fmin(matrix[:, span].T, np.inf, order="C")
         order, ordered = np.argsort(columns), np.sort(columns)
         rises = np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, dtype=np.int32)
-        np.put_along_axis(ranks[start : start + width], order[:, 1:], rises, axis=1)
+        np.put_along_axis(ranks[span], order[:, 1:], rises, axis=1)
     return ranks

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from repset.arrays import Array, Floats, Ints, Mask
+from repset.arrays import Array, Floats, Ints, Mask, blocks
 from repset.balancing.knn_und import Overlap, inside
 from repset.counting import copy_numbers
 from repset.distributed.regions import Box, Regions
@@ -120,8 +120,8 @@ class PartitionedOverlap(Overlap):
 
     def _radii(self, points: Task, rows: Task, size: int, threshold: int) -> list[Task]:
         radii, step = [], BLOCK_CELLS // threshold + 1
-        for start in range(0, size, step):
-            some, nearest = rows[start : start + step], None
+        for span in blocks(size, step):
+            some, nearest = rows[span], None
             for block in self._minority:
                 nearest = task(_nearer, self._space, block, points, some, threshold, nearest)
             radii.append(task(_radius, nearest))

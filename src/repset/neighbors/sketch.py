@@ -158,13 +158,13 @@ class Sketcher:
         centred = self._vectors(points) - self._centre
         centred *= self._zoom
         whole = _squares(centred)
-        # Rows that float32 cannot hold, or that nothing bounds, survive every screen.
+        # Rows that float32 cannot hold, or that nothing bounds, pass every screen of numbers.
         unbounded = ~(whole < 1e30)
         if points.has_nan:
             unbounded |= np.isnan(points.coordinates).any(axis=1)
         centred[unbounded] = whole[unbounded] = 0
-        lengths = np.sqrt(whole)
-        of_numbers = whole if self._is_number.all() else _squares(centred[:, self._is_number])
+        lengths, numbers = np.sqrt(whole), columns_of(centred, self._is_number)
+        of_numbers = whole if numbers is centred else _squares(numbers)
         short, slip = self._project(centred, lengths, sketch.vectors[rows])
 
         spread = points.spread * self._zoom * self._zoom * (points.form == Form.SQUARES)

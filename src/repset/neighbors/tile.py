@@ -87,7 +87,7 @@ def _total(write: Writer, sums: Any) -> Any:
 
 
 class _Run(NamedTuple):
-    from_end: Any
+    from_end: Any  # negative; it finds the run in `starts`, which has only the last runs
     kind: Any
     first: Any
     stop: Any

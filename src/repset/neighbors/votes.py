@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repset.arrays import Floats, Ints, Mask
+from repset.arrays import Floats, Ints, Mask, blocks
 from repset.neighbors.exact import TIE
 from repset.neighbors.search import Among, Neighbors, Of, Pairs, Search
 from repset.space import Points
@@ -79,8 +79,7 @@ def _voters(
     """Batches of voters by query, distance and position, with how many rows each stands for."""
     n_queries, step = search.size(of), max(1, LISTED_AT_ONCE // k)
     radii = np.full(n_queries, np.nan)
-    for start in range(0, n_queries, step):
-        span = slice(start, start + step)
+    for span in blocks(n_queries, step):
         if near is None:
             subset = of.take(span) if isinstance(of, Points) else of[span]
             rows, distances = search.nearest(k + 1, subset, among)
@@ -90,7 +89,7 @@ def _voters(
         tied = (rows[:, k] >= 0) & (distances[:, k] <= reach)
         radii[span][tied] = reach[tied]
         listed = np.nonzero((rows[:, :k] >= 0) & ~tied[:, None])
-        yield Pairs(start + listed[0], rows[listed], distances[listed]), 1
+        yield Pairs(span.start + listed[0], rows[listed], distances[listed]), 1
     if len(places := np.flatnonzero(~np.isnan(radii))):
         subset = of.take(places) if isinstance(of, Points) else of[places]
         for pairs, copies in _tied_voters(search, radii[places], labels, subset, among):
