@@ -12,7 +12,8 @@ ROOT = Path(__file__).parents[1]
 @pytest.fixture(autouse=True)
 def repeatable_draws(monkeypatch):
     """Without a seed, each generator still differs from the last, but not from run to run."""
-    seeds, seeded = itertools.count(), np.random.default_rng
+    seeds = itertools.count(2**40)  # none that a test gives, or a seed that is lost could pass
+    seeded = np.random.default_rng
     monkeypatch.setattr(
         np.random, "default_rng", lambda seed=None: seeded(next(seeds) if seed is None else seed)
     )
